@@ -1,0 +1,3 @@
+"""Turn a biobank release into a map of diseases."""
+
+__version__ = "0.1.0"

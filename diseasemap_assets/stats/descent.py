@@ -1,0 +1,128 @@
+"""Proximal Newton descent on several penalised models at once. Cox and logistic models both use it."""
+
+from typing import Protocol
+
+import numpy as np
+
+from .arrays import Array, kernel
+
+MAX_STEPS = 200
+MAX_SWEEPS = 2000
+
+
+class Loss(Protocol):
+    """A convex loss for each row of a matrix of coefficients."""
+
+    rounding: float  # changes in the loss below this are noise
+
+    def evaluate(self, coef: Array) -> tuple[Array, Array]:
+        """The losses and their exact gradients."""
+
+    def curvature(self, coef: Array) -> Array:
+        """Hessians. They only steer the steps, so they may be rough."""
+
+
+class Descent:
+    """Minimises loss + sum(l1 * |b|) + sum(l2 * b^2) / 2, and keeps its place between sets of penalties."""
+
+    def __init__(self, loss: Loss, coef: Array, hessians: Array | None = None) -> None:
+        self.loss, self.coef = loss, coef
+        self.value, self.gradient = loss.evaluate(coef)
+        self.hessians = loss.curvature(coef) if hessians is None else hessians
+
+    def solve(self, l1: Array, l2: Array, tolerance: float) -> tuple[Array, Array]:
+        """The optima, and whether each converged. An infinite `l1` holds its coefficient at zero.
+
+        `tolerance` bounds the Newton decrement of the last step, which is taken without another evaluation.
+        """
+        previous = np.full(len(self.coef), np.inf)
+        is_fresh = False
+        for _ in range(MAX_STEPS):
+            step, decrement = _steps(self.hessians, self.gradient, self.coef, l1, l2, tolerance)
+            if (decrement <= tolerance).all():
+                break
+            if not is_fresh and (decrement > np.maximum(previous / 10, tolerance)).any():
+                self.hessians, is_fresh = self.loss.curvature(self.coef), True
+                continue
+            self._move(step, l1, l2)
+            previous, is_fresh = decrement, False
+        return self.coef + step, decrement <= tolerance
+
+    def _move(self, step: Array, l1: Array, l2: Array) -> None:
+        def penalty(coef: Array) -> Array:
+            return np.sum(np.where(coef == 0, 0, l1) * np.abs(coef) + l2 * coef**2 / 2, axis=1)
+
+        # Newton's step in a log hazard or log odds overshoots by about an exponential.
+        longest = np.maximum(np.abs(step).max(axis=1), 1.0)
+        length = (1 + np.log(longest)) / longest
+        to_beat = self.value + penalty(self.coef) + self.loss.rounding
+        for _ in range(30):
+            coef = self.coef + length[:, None] * step
+            value, gradient = self.loss.evaluate(coef)
+            is_worse = ~(value + penalty(coef) <= to_beat)
+            if not is_worse.any():
+                break
+            length[is_worse] /= 2
+        self.coef, self.value, self.gradient = coef, value, gradient
+
+
+@kernel
+def _steps(
+    hessians: Array, gradient: Array, coef: Array, l1: Array, l2: Array, tolerance: float
+) -> tuple[Array, Array]:
+    steps, decrements = np.empty_like(coef), np.empty(len(coef))
+    for model in range(len(coef)):
+        hessian = hessians[model].copy()
+        for j in range(len(hessian)):
+            hessian[j, j] += l2[model, j]
+        slope = gradient[model] + l2[model] * coef[model]
+        step = _quadratic_step(hessian.copy(), slope, coef[model], l1[model], tolerance * 1e-4)
+        decrement = 0.0
+        for j in range(len(step)):
+            for k in range(len(step)):
+                decrement += step[j] * hessian[j, k] * step[k]
+        steps[model], decrements[model] = step, decrement
+    return steps, decrements
+
+
+@kernel
+def _quadratic_step(hessian: Array, slope: Array, coef: Array, l1: Array, tolerance: float) -> Array:
+    """Minimise slope.d + d'Hd / 2 + sum(l1 * |coef + d|). Overwrites `hessian` and `slope`.
+
+    Columns with no l1 penalty are eliminated first. They can be nearly collinear, as splines are, which would
+    stall the coordinate descent that handles the rest.
+    """
+    size = len(coef)
+    floor = np.diag(hessian) * 1e-10
+    is_eliminated = np.zeros(size, np.bool_)
+    for j in np.flatnonzero(l1 == 0):
+        if hessian[j, j] > floor[j]:
+            is_eliminated[j] = True
+            for k in np.flatnonzero(~is_eliminated):
+                ratio = hessian[k, j] / hessian[j, j]
+                slope[k] -= ratio * slope[j]
+                _add_multiple(hessian[k], hessian[j], -ratio)
+
+    step, moved_slope = np.zeros(size), slope.copy()
+    penalised = np.flatnonzero((l1 > 0) & (np.diag(hessian) > floor))
+    for _ in range(MAX_SWEEPS):
+        progress = 0.0
+        for j in penalised:
+            now = coef[j] + step[j]
+            pull = hessian[j, j] * now - moved_slope[j]
+            best = np.sign(pull) * max(abs(pull) - l1[j], 0.0) / hessian[j, j]
+            if best != now:
+                step[j] = best - coef[j]
+                _add_multiple(moved_slope, hessian[j], best - now)
+                progress += (best - now) ** 2 * hessian[j, j]
+        if progress <= tolerance:
+            break
+    for j in np.flatnonzero(is_eliminated)[::-1]:
+        step[j] = -(slope[j] + np.sum(hessian[j] * step)) / hessian[j, j]
+    return step
+
+
+@kernel
+def _add_multiple(target: Array, source: Array, factor: float) -> None:
+    for i in range(len(target)):
+        target[i] += factor * source[i]

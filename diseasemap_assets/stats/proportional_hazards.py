@@ -1,0 +1,38 @@
+"""The score test of proportional hazards, as R's `cox.zph` with its default Kaplan-Meier transform of time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc
+
+from .arrays import Array
+from .linear_algebra import independent_columns, inverse_of_block
+from .partial_likelihood import Likelihood
+from .risk_sets import Timeline
+
+
+@dataclass(frozen=True)
+class PHTest:
+    """The global test, and a test on one degree of freedom for each column (NaN where there is nothing to test)."""
+
+    chisq: float
+    df: int
+    p: float
+    term_chisq: Array
+    term_p: Array
+
+
+def score_test(at: Likelihood, timeline: Timeline, is_fitted: Array) -> PHTest:
+    """Test adding x * g(t) for every fitted column, where g is one minus the pooled Kaplan-Meier curve."""
+    cases = at.problem.risk_sets.cases
+    g = 1 - timeline.survival_before()[timeline.stop[cases] - 1]
+    cross, square = at.weighted_information(g), at.weighted_information(g * g)
+    regression = cross @ inverse_of_block(at.information, is_fitted)
+    score = g @ (at.problem.case_x - at.risk_set_means) - regression @ at.score
+    variance = square - regression @ cross
+
+    size = np.diag(at.second_moment) * np.mean(g * g)
+    is_tested = independent_columns(variance, np.where(is_fitted, size, np.inf))
+    chisq, df = float(score @ inverse_of_block(variance, is_tested) @ score), int(is_tested.sum())
+    term_chisq = score**2 / np.where(is_tested, np.diag(variance), np.nan)
+    return PHTest(chisq, df, float(chdtrc(df, chisq)) if df else np.nan, term_chisq, chdtrc(1, term_chisq))
