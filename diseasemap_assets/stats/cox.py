@@ -43,9 +43,16 @@ class CoxFit:
             raise ValueError("the fit did not converge, so proportional hazards cannot be tested")
         return score_test(self._at, self._timeline, ~self.aliased)
 
-    def influence(self) -> Array:
-        """How much each row moves the coefficients, to first order (R's `dfbeta` residuals)."""
-        return self._at.score_residuals() @ np.nan_to_num(self.cov)
+    def expected_events(self) -> Array:
+        """Each row's fitted cumulative hazard over its follow-up."""
+        return self._at.expected
+
+    def shifts(self, multipliers: Array) -> Array:
+        """How the coefficients move, to first order, when each column of `multipliers` is added to the rows' weights.
+
+        With the identity matrix this gives R's `dfbeta` residuals.
+        """
+        return self._at.score_shifts(multipliers) @ np.nan_to_num(self.cov)
 
 
 def fit_cox(
@@ -77,7 +84,9 @@ def fit_cox(
 def fit_timeline(x: Array, timeline: Timeline, strata: Array | None = None, start: Array | None = None) -> CoxFit:
     """`fit_cox` for arrays known to be sound. Rows with empty follow-up are left out without copying `x`."""
     problem = CoxProblem.of(x, build_risk_sets(timeline, strata))
-    optimum = _from_sample(problem, start) or _from_zero(problem, CONVERGED_DECREMENT)
+    optimum = _from_sample(problem) if start is None else _from(problem, start, CONVERGED_DECREMENT)
+    if optimum is None or not optimum.converged:
+        optimum = _from(problem, np.zeros(x.shape[1]), CONVERGED_DECREMENT)
     is_known = optimum.is_fitted & ~optimum.diverged
     cov = np.where(np.outer(is_known, is_known), optimum.inverse, np.nan)
     coef = np.where(is_known, optimum.coef, np.nan)
@@ -111,21 +120,19 @@ class _Optimum(NamedTuple):
     converged: bool
 
 
-def _from_sample(problem: CoxProblem, start: Array | None) -> _Optimum | None:
+def _from_sample(problem: CoxProblem) -> _Optimum | None:
     """Start from a fit on the cases and some controls. None if that would not pay, or if anything is amiss."""
     n_controls = max(SAMPLE_CONTROLS, 2 * len(problem.risk_sets.cases), 200 * problem.x.shape[1])
     if len(problem.x) < 4 * n_controls:
         return None
-    rough = _from_zero(problem.sample(n_controls / len(problem.x)), SAMPLE_DECREMENT)
+    rough = _from(problem.sample(n_controls / len(problem.x)), np.zeros(problem.x.shape[1]), SAMPLE_DECREMENT)
     if not (rough.converged and rough.is_fitted.all()):
         return None
-    at = Likelihood(problem, rough.coef if start is None else start)
-    optimum = _climb(at, rough.inverse, rough.is_fitted, CONVERGED_DECREMENT, is_exact=False)
-    return optimum if optimum.converged else None
+    return _climb(Likelihood(problem, rough.coef), rough.inverse, rough.is_fitted, CONVERGED_DECREMENT, is_exact=False)
 
 
-def _from_zero(problem: CoxProblem, tolerance: float) -> _Optimum:
-    at = Likelihood(problem, np.zeros(problem.x.shape[1]))
+def _from(problem: CoxProblem, start: Array, tolerance: float) -> _Optimum:
+    at = Likelihood(problem, start)
     is_fitted = independent_columns(at.information, np.diag(at.second_moment).copy())
     return _climb(at, inverse_of_block(at.information, is_fitted), is_fitted, tolerance, is_exact=True)
 

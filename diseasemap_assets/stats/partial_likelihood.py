@@ -11,6 +11,7 @@ from .risk_sets import RiskSets, cumulate, efron_sums
 # A row this far from the centre owns every risk set that it is in, so holding it here changes no digit.
 LOG_WEIGHT_LIMIT = 300.0
 BLOCK_ROWS = 512
+RESIDUAL_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -91,14 +92,20 @@ class Likelihood:
         moment = _weighted_gram(self.problem.x, self.problem.centre, self.expected_events(time_weight))
         return moment - (self.risk_set_means.T * time_weight) @ self.risk_set_means
 
-    def score_residuals(self) -> Array:
-        """Each row's own part of the score. Times the covariance, it is the row's influence on the estimate."""
+    def score_shifts(self, multipliers: Array) -> Array:
+        """multipliers' @ R, where each row of R is that row's own part of the score. R is never held whole."""
         problem, sets = self.problem, self.problem.risk_sets
         by_piece, at_own_time = cumulate(sets, self.risk_set_means / self.denominator)
-        residuals = _residuals(sets, problem.x, problem.centre, self.weight, self.expected, by_piece)
         tied_means = np.add.reduceat(self.risk_set_means, sets.first_case[:-1]) / np.diff(sets.first_case)[:, None]
-        residuals[sets.cases] += problem.case_x - tied_means[sets.case_time] + self.case_weight * at_own_time
-        return residuals
+        total = multipliers[sets.cases].T @ (
+            problem.case_x - tied_means[sets.case_time] + self.case_weight * at_own_time
+        )
+        block = np.empty((RESIDUAL_ROWS, problem.x.shape[1]), multipliers.dtype)
+        for first in range(0, len(problem.x), RESIDUAL_ROWS):
+            rows = multipliers[first : first + RESIDUAL_ROWS]
+            _residuals(sets, problem.x, problem.centre, self.weight, self.expected, by_piece, first, block[: len(rows)])
+            total += rows.T @ block[: len(rows)]
+        return total
 
 
 @kernel
@@ -154,14 +161,15 @@ def _read_pieces(sets: RiskSets, weight: Array, by_piece: Array) -> Array:
 
 
 @kernel
-def _residuals(sets: RiskSets, x: Array, centre: Array, weight: Array, expected: Array, by_piece: Array) -> Array:
-    residuals = np.empty(x.shape)
-    for row in range(len(x)):
-        left, right = sets.left[row], sets.right[row]
+def _residuals(
+    sets: RiskSets, x: Array, centre: Array, weight: Array, expected: Array, by_piece: Array, first: int, out: Array
+) -> None:
+    """What each row from `first` on adds to the score by being at risk."""
+    for i in range(len(out)):
+        row = np.uint64(first + i)
+        left, right, row_weight, row_expected = sets.left[row], sets.right[row], weight[row], expected[row]
         for j in range(x.shape[1]):
-            passed = by_piece[left, j] + by_piece[right, j]
-            residuals[row, j] = weight[row] * passed - expected[row] * (x[row, j] - centre[j])
-    return residuals
+            out[i, j] = row_weight * (by_piece[left, j] + by_piece[right, j]) - row_expected * (x[row, j] - centre[j])
 
 
 @kernel

@@ -10,7 +10,7 @@ from .arrays import Array, kernel
 from .descent import Descent
 from .lane_products import BLOCK_ROWS, add_transposed_product, as_lanes, flush, project
 from .lanes import N_LANES, add_to, exp, load, store
-from .linear_algebra import independent_columns
+from .linear_algebra import independent_columns, inverse_of_block
 from .partial_likelihood import CoxProblem, Likelihood
 from .risk_sets import Timeline, build_risk_sets, cumulate, efron_sums
 
@@ -43,32 +43,58 @@ class CoxPath(NamedTuple):
     converged: Array
 
 
-def fit_cox_path(
-    design: CoxDesign,
-    time: Array,
-    event: Array,
-    penalties: Array,
-    is_penalised: Array,
-    per: Literal["event", "row"] = "event",
-    kind: Literal["ridge", "lasso"] = "ridge",
-) -> CoxPath:
-    """For each penalty L, maximise the log partial likelihood less m L / 2 * sum((s b)^2), or m L * sum(|s b|).
+@dataclass(frozen=True)
+class Penalty:
+    """For each size L: m L / 2 * sum((s b)^2) for ridge, or m L * sum(|s b|) for the lasso.
 
-    Follow-up starts at time 0, and a row whose time is 0 or less is left out. m counts the events or the rows,
-    and s is each penalised column's sample SD over the rows left in.
+    m counts the events or the rows, and s is each penalised column's sample SD over the rows in the fit.
     """
+
+    sizes: Array
+    is_penalised: Array
+    per: Literal["event", "row"] = "event"
+    kind: Literal["ridge", "lasso"] = "ridge"
+
+
+def _set_up(design: CoxDesign, time: Array, event: Array, penalty: Penalty) -> tuple[CoxProblem, Array, Array]:
+    """The problem, each column's SD, and each penalty's weight on each column."""
     is_included = time > 0
     risk_sets = build_risk_sets(Timeline.of(time, event & is_included))
-    problem = CoxProblem(design.x, np.zeros(design.x.shape[1]), risk_sets, np.empty(0))
     spread = _column_sd(design.x, is_included)
-    m = len(risk_sets.cases) if per == "event" else np.count_nonzero(is_included)
-    strength = m * np.outer(penalties, is_penalised * (spread**2 if kind == "ridge" else spread))
-    l1, l2 = (np.zeros_like(strength), strength) if kind == "ridge" else (strength, np.zeros_like(strength))
+    m = len(risk_sets.cases) if penalty.per == "event" else np.count_nonzero(is_included)
+    strength = m * np.outer(penalty.sizes, penalty.is_penalised * spread ** (2 if penalty.kind == "ridge" else 1))
+    return CoxProblem(design.x, np.zeros(design.x.shape[1]), risk_sets, np.empty(0)), spread, strength
+
+
+def ridge_shifts(
+    design: CoxDesign, time: Array, event: Array, penalty: Penalty, weights: Array, coef: Array, multipliers: Array
+) -> Array:
+    """How `coef`, a weighted mean of ridge fits, moves when each column of `multipliers` is added to the rows' weights."""
+    problem, spread, strength = _set_up(design, time, event, penalty)
+    at = Likelihood(problem, coef * design.scale)
+    importance = at.expected * design.leverage
+    sample = problem.sample(importance * (SAMPLE_ROWS_PER_TERM * len(coef) / importance.sum()))
+    rough = Likelihood(sample, at.coef)
+    is_fitted = independent_columns(
+        rough.information + np.diag(strength.min(axis=0)), np.where(spread == 0, np.inf, np.diag(rough.second_moment))
+    )
+    inverses = [inverse_of_block(rough.information + np.diag(l2), is_fitted) for l2 in strength]
+    return at.score_shifts(multipliers) @ np.tensordot(weights, inverses, 1) / design.scale
+
+
+def fit_cox_path(design: CoxDesign, time: Array, event: Array, penalty: Penalty) -> CoxPath:
+    """Maximise the log partial likelihood less each penalty.
+
+    Follow-up starts at time 0, and a row whose time is 0 or less is left out.
+    """
+    problem, spread, strength = _set_up(design, time, event, penalty)
+    none, penalties = np.zeros_like(strength), penalty.sizes
+    l1, l2 = (none, strength) if penalty.kind == "ridge" else (strength, none)
 
     n_controls = SAMPLE_ROWS_PER_TERM * design.x.shape[1]
-    sample = problem.sample(n_controls / np.count_nonzero(is_included))
+    sample = problem.sample(n_controls / np.count_nonzero(time > 0))
     l1[:, _aliased(sample, problem, spread, l2.min(axis=0))] = np.inf
-    tolerance = DECREMENT_PER_EVENT * len(risk_sets.cases)
+    tolerance = DECREMENT_PER_EVENT * len(problem.risk_sets.cases)
 
     # Eight penalties spread over the path are solved first, on the sample and then in full. The solutions are
     # smooth in the log penalty, so the others start so close that one pass usually confirms them.

@@ -1,0 +1,119 @@
+"""Writes and opens `atlas.duckdb`."""
+
+import json
+import uuid
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+import duckdb
+import polars as pl
+
+from . import __version__
+from .errors import StudyError
+from .files import make_folder, replacing
+from .fingerprints import LIBRARIES, code_version
+from .queries import OFFLINE
+from .schemas import TABLES, Schema, conform, empty, is_private, published_name
+from .schemas.publication import DATA_DICTIONARY
+from .study import Release, Study
+
+FORMAT_VERSION = 1
+PUBLISHED: dict[str, Schema] = {published_name(schema): schema for schema in TABLES.values() if not is_private(schema)}
+
+
+def provenance(study: Study, release: Release) -> list[dict[str, str]]:
+    facts = {
+        "format_version": FORMAT_VERSION,
+        "study": study.folder.name,
+        "release": release.name,
+        "built_at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "is_simulated": json.dumps(release.settings.simulated),
+        "disclosure_threshold": study.disclosure(release).threshold,
+        "settings": json.dumps(study.settings.of_results()),
+        "release_settings": release.settings.model_dump_json(),
+        "code_version": code_version(),
+        "software": json.dumps({"diseasemap": __version__} | {name: version(name) for name in LIBRARIES}),
+    }
+    return [{"name": name, "value": str(value)} for name, value in facts.items()]
+
+
+def data_dictionary() -> pl.DataFrame:
+    rows: list[dict[str, Any]] = []
+    for name, schema in PUBLISHED.items():
+        entries = [
+            (None, schema.description),
+            *((column, about.description) for column, about in schema.columns.items()),
+        ]
+        rows += [
+            {"table_name": name, "position": i, "column_name": column, "description": text}
+            for i, (column, text) in enumerate(entries)
+        ]
+    return conform(DATA_DICTIONARY, rows)
+
+
+def publish(path: Path, tables: Mapping[str, pl.DataFrame]) -> None:
+    """Build the file under a name of its own, then point `path` at it.
+
+    A reader that has the old file open keeps it, and a write-ahead log that it leaves never sits beside the new one.
+    """
+    builds = make_folder(path.parent / ".builds")
+    build = builds / f"atlas_{uuid.uuid4().hex[:12]}.duckdb"
+    with replacing(build, is_durable=True) as temporary:
+        try:
+            _write(temporary, tables)
+        except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+            raise StudyError(f"{path} could not be written; is the disk full? ({error})") from None
+    link = builds / "link"
+    link.unlink(missing_ok=True)
+    link.symlink_to(build.relative_to(path.parent))
+    path.with_name(f"{path.name}.wal").unlink(missing_ok=True)
+    link.replace(path)
+    for old in builds.iterdir():
+        if old != build:
+            old.unlink(missing_ok=True)
+
+
+def _write(path: Path, tables: Mapping[str, pl.DataFrame]) -> None:
+    # The old storage format, so that older DuckDB clients (R's among them) can open it.
+    with duckdb.connect(path, config=OFFLINE | {"storage_compatibility_version": "v1.0.0"}) as connection:
+        connection.execute("begin")
+        for name, frame in tables.items():
+            connection.register("incoming", frame.to_arrow())
+            connection.execute(f"create table {name} as from incoming")
+        for name, _, column, description in data_dictionary().iter_rows():
+            target = f'column {name}."{column}"' if column else f"table {name}"
+            connection.execute(f"comment on {target} is {duckdb.ConstantExpression(description)}")
+        connection.execute("commit")
+
+
+class AtlasFile:
+    """A published atlas, read-only. A table or column that an older release of diseasemap did not write is empty."""
+
+    def __init__(self, path: Path) -> None:
+        if not path.exists():
+            raise StudyError(f"{path} does not exist; make it with: diseasemap run STUDY --release {path.parent.name}")
+        try:
+            self.connection = duckdb.connect(path.resolve(), read_only=True, config=OFFLINE)
+        except duckdb.Error:
+            raise StudyError(
+                f"{path} cannot be opened. If another program has it open for writing, close that."
+            ) from None
+        self.names = {name for (name,) in self.connection.execute("show tables").fetchall()}
+        found = int(dict(self.table("provenance").iter_rows()).get("format_version", FORMAT_VERSION))
+        if found > FORMAT_VERSION:
+            raise StudyError(f"{path} has format version {found}, from a newer diseasemap; upgrade to open it.")
+
+    def table(self, name: str) -> pl.DataFrame:
+        blank = empty(PUBLISHED[name])
+        if name not in self.names:
+            return blank
+        return pl.concat([blank, self.connection.table(name).pl()], how="diagonal_relaxed").select(blank.columns)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.close()

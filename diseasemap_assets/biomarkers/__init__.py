@@ -1,0 +1,1 @@
+"""The biomarker atlas of Murad and Melamud (2022)."""

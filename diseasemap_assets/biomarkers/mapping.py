@@ -1,0 +1,113 @@
+"""The UMAP map: the search for its clusters, their stability over seeds, and the same search on shuffled profiles."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..fitting import Fitter
+from ..settings import MapSettings
+from ..stats.arrays import Array
+from ..stats.embedding import Map, Recipe, best, grid, other_scores, search, silhouette
+from ..stats.partitions import NOISE, adjusted_rand, permutation_p
+from .similarity import Profiles
+
+FEWEST_DISEASES = 6
+ALPHA = 0.05
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Atlas:
+    clusters: pl.DataFrame
+    grid: list[Row]
+    summary: Row
+    shuffles: pl.DataFrame
+
+
+def map_profiles(fitter: Fitter, by_kind: Mapping[str, Profiles], settings: MapSettings, seed: int) -> Atlas:
+    """The first kind of profile is the one mapped. The others only add to the grid."""
+    kind, profiles = next(iter(by_kind.items()))
+    profiles.require(FEWEST_DISEASES, 2, "A map")
+    recipes = grid(len(profiles.diseases), settings.n_neighbors, settings.min_dist, settings.eps, settings.min_size)
+    tasks = ((name, (other.values, seed)) for name, other in by_kind.items())
+    searches = fitter.map(_search, recipes, tasks, "Searching for the map", len(by_kind))
+    chosen = best([candidate for candidate, _ in searches[kind]])
+
+    # Shuffling each biomarker across diseases keeps its spread and removes what any two diseases share.
+    random = np.random.default_rng(seed)
+    copies = ((copy, (random.permuted(profiles.values, axis=0), seed)) for copy in range(settings.shuffles))
+    nulls = dict(sorted(fitter.map(_best, recipes, copies, "Mapping shuffled profiles", settings.shuffles).items()))
+    null_scores = np.array([null.silhouette for null in nulls.values()])
+    p = permutation_p(chosen.silhouette, null_scores)
+    reseeded = cluster_again(
+        fitter, chosen.recipe, [profiles.values] * settings.seeds, seed + 1, "Mapping with other seeds"
+    )
+
+    summary = _describe(chosen) | {
+        "profile_silhouette": silhouette(profiles.values, chosen.labels),
+        "seed_ari": np.mean([adjusted_rand(chosen.labels, labels) for labels in reseeded]),
+        "null_silhouette": null_scores.mean(),
+        "p": p,
+        "is_better_than_null": p <= ALPHA,
+        "verdict": "Its clusters are tighter than those of shuffled profiles."
+        if p <= ALPHA
+        else "The map is no better than maps of shuffled profiles, so its clusters may be noise.",
+    }
+    rows = [
+        {
+            "kind": name,
+            "position": position,
+            "calinski_harabasz": scores[0],
+            "davies_bouldin": scores[1],
+            "is_chosen": candidate is chosen,
+        }
+        | _describe(candidate)
+        for name, candidates in searches.items()
+        for position, (candidate, scores) in enumerate(candidates)
+    ]
+    return Atlas(
+        _clusters(profiles, chosen).with_columns(x=chosen.points[:, 0], y=chosen.points[:, 1]),
+        rows,
+        summary,
+        pl.concat(
+            _clusters(profiles, null).with_columns(shuffle=copy + 1, silhouette=null.silhouette)
+            for copy, null in nulls.items()
+        ),
+    )
+
+
+def cluster_again(fitter: Fitter, recipe: Recipe, copies: Sequence[Array], first_seed: int, label: str) -> Array:
+    """The chosen recipe's labels, from 1, for each copy of the profiles. Each has the next seed."""
+    tasks = ((copy, (values, first_seed + copy)) for copy, values in enumerate(copies))
+    maps = fitter.map(_best, [recipe], tasks, label, len(copies))
+    return np.array([np.where(maps[copy].labels == NOISE, NOISE, maps[copy].labels + 1) for copy in range(len(copies))])
+
+
+def labels_of(clusters: pl.DataFrame) -> Array:
+    return clusters["cluster"].fill_null(NOISE).to_numpy()
+
+
+def recipe_of(summary: pl.DataFrame) -> Recipe:
+    return Recipe(*summary.select(Recipe._fields).row(0))
+
+
+def _search(recipes: list[Recipe], task: tuple[Array, int]) -> list[tuple[Map, tuple[float, float]]]:
+    return [
+        (candidate, other_scores(candidate.points, candidate.labels)) for candidate in search(task[0], recipes, task[1])
+    ]
+
+
+def _best(recipes: list[Recipe], task: tuple[Array, int]) -> Map:
+    return best(list(search(task[0], recipes, task[1])))
+
+
+def _describe(candidate: Map) -> Row:
+    counts = {"n_clusters": candidate.labels.max() + 1, "share_noise": np.mean(candidate.labels == NOISE)}
+    return candidate.recipe._asdict() | counts | {"silhouette": candidate.silhouette}
+
+
+def _clusters(profiles: Profiles, chosen: Map) -> pl.DataFrame:
+    return pl.DataFrame({"disease": profiles.diseases, "cluster": pl.Series(chosen.labels + 1).replace(0, None)})

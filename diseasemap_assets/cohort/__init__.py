@@ -1,0 +1,1 @@
+"""From a release's records to the cohort that both atlases share."""

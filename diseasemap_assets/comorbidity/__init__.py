@@ -1,0 +1,1 @@
+"""Which diseases occur together, and whether the biomarker map knows it."""

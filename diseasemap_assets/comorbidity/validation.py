@@ -1,0 +1,135 @@
+"""Whether diseases with similar biomarker profiles, or in one cluster of the map, occur together."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..biomarkers.mapping import labels_of
+from ..settings import ComorbiditySettings
+from ..stats.arrays import Array
+from ..stats.match_rate import MIN_PAIRS, MatchRate
+from ..stats.partitions import mates, permutation_p
+
+Row = dict[str, Any]
+IS_INDEPENDENT = pl.col("source") != "cohort"  # the whole cohort holds the cases that made the profiles
+
+
+def pair_table(comorbidity: pl.DataFrame, correlations: pl.DataFrame, settings: ComorbiditySettings) -> pl.DataFrame:
+    ends = {
+        "disease_a": pl.min_horizontal("disease", "predictor"),
+        "disease_b": pl.max_horizontal("disease", "predictor"),
+    }
+    pairs = comorbidity.group_by("source", **ends).agg(association=pl.mean("log_or"))
+    is_discordant = (pl.col("r") >= settings.similar) & (pl.col("association") < settings.comorbid)
+    return pairs.join(correlations, on=list(ends)).with_columns(is_discordant=is_discordant).sort("source", *ends)
+
+
+def similarity_summary(pairs: pl.DataFrame, settings: ComorbiditySettings) -> pl.DataFrame:
+    is_similar, is_comorbid = pl.col("r") >= settings.similar, pl.col("association") >= settings.comorbid
+    return (
+        pairs.group_by("source")
+        .agg(
+            n_pairs=pl.len(),
+            n_similar=is_similar.sum(),
+            n_discordant=pl.sum("is_discordant"),
+            share_comorbid=is_comorbid.mean(),
+            share_comorbid_if_similar=is_comorbid.filter(is_similar).mean(),
+        )
+        .with_columns(is_independent=IS_INDEPENDENT)
+    )
+
+
+def source_agreement(pairs: pl.DataFrame, models: pl.DataFrame) -> Iterator[Row]:
+    prevalence = models.filter(pl.col("n_cases") > 0).with_columns(value=(pl.col("n_cases") / pl.col("n_rows")).log())
+
+    def correlation(frame: pl.DataFrame, sources: tuple[str, str], keys: list[str]) -> tuple[int, float | None]:
+        both = frame.filter(source=sources[0]).join(frame.filter(source=sources[1]), on=keys).sort(keys)
+        return len(both), both.select(pl.corr("value", "value_right").clip(-1, 1)).item() if len(both) > 2 else None
+
+    for sources in combinations(sorted(set(pairs["source"])), 2):
+        n_pairs, r = correlation(pairs.rename({"association": "value"}), sources, ["disease_a", "disease_b"])
+        row = {"source_a": sources[0], "source_b": sources[1], "n_pairs": n_pairs, "association_r": r}
+        yield row | {"prevalence_r": correlation(prevalence, sources, ["disease"])[1]}
+
+
+@dataclass
+class Validation:
+    curves: list[Row] = field(default_factory=list)
+    scores: list[Row] = field(default_factory=list)
+    chapter_scores: list[Row] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def validate(
+    pairs: pl.DataFrame,
+    clusters: pl.DataFrame,
+    shuffles: pl.DataFrame,
+    diseases: pl.DataFrame,
+    settings: ComorbiditySettings,
+    seed: int,
+) -> Validation:
+    result = Validation()
+    for own in pairs.partition_by("source"):
+        source = own["source"][0]
+        names = sorted({*own["disease_a"], *own["disease_b"]})
+        first, second = (own[end].cast(pl.Enum(names)).to_physical().to_numpy() for end in ("disease_a", "disease_b"))
+        if (rate := MatchRate.of(first, second, own["association"].to_numpy())) is None:
+            result.notes.append(
+                f"{source} has fewer than {MIN_PAIRS} pairs with a positive association, so it has no score."
+            )
+            continue
+        is_shared = pl.col("disease").is_in(names)
+        labels = labels_of(clusters.filter(is_shared))
+        chapters = np.unique(diseases.filter(is_shared)["chapter"].to_numpy(), return_inverse=True)[1]
+        random = np.random.default_rng(seed)
+        baselines = {
+            "label_permutation": _permuted(labels, np.zeros_like(labels), settings.permutations, random),
+            "within_chapter_permutation": _permuted(labels, chapters, settings.permutations, random),
+            "shuffled_profiles": labels_of(shuffles.filter(is_shared)).reshape(-1, len(names)),
+        }
+        for name, draws in baselines.items():
+            about = {"source": source, "baseline": name, "is_independent": source != "cohort"}
+            score = _score(rate, labels, draws, is_free_permutation=name == "label_permutation")
+            result.scores.append(about | score | {"is_headline": name == settings.baseline and source != "cohort"})
+        rival = _permuted(chapters, np.zeros_like(labels), settings.permutations, random)
+        result.chapter_scores.append({"source": source} | _score(rate, chapters, rival, is_free_permutation=True))
+        result.curves += [
+            {
+                "source": source,
+                "threshold": threshold,
+                "n_pairs": n_pairs,
+                "match_rate": match_rate,
+                "chance_rate": _chance(labels),
+            }
+            for threshold, n_pairs, match_rate in zip(
+                rate.thresholds, rate.is_above.sum(axis=1), rate.curve(labels), strict=True
+            )
+        ]
+    return result
+
+
+def _permuted(labels: Array, within: Array, n_draws: int, random: np.random.Generator) -> Array:
+    draws = np.tile(labels, (n_draws, 1))
+    for group in np.unique(within):
+        draws[:, within == group] = random.permuted(draws[:, within == group], axis=1)
+    return draws
+
+
+def _chance(labels: Array) -> float:
+    """The exact mean match rate when the labels are permuted."""
+    return float(mates(labels).sum() / (len(labels) * (len(labels) - 1)))
+
+
+def _score(rate: MatchRate, labels: Array, draws: Array, is_free_permutation: bool) -> Row:
+    area, areas = rate.area(labels), np.array([rate.area(draw) for draw in draws])
+    baseline = _chance(labels) if is_free_permutation else areas.mean()
+    return {
+        "auc": area,
+        "baseline_auc": baseline,
+        "score": area / baseline if baseline else None,
+        "p": permutation_p(area, areas),
+    }

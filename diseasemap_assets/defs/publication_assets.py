@@ -1,0 +1,92 @@
+"""The diff against the release before, the atlas file and the report."""
+
+from importlib import import_module
+from typing import Any
+
+import polars as pl
+
+from .. import release_diff
+from ..atlas_file import PUBLISHED, AtlasFile, data_dictionary, provenance, publish
+from ..errors import Skipped, StudyError
+from ..refresh import mark_published
+from ..report.page import write_report
+from ..schemas import biomarkers, cohort, conform, is_private, publication, risk_factors
+from ..workspace import Run
+from .stages import MAKERS, all_stages, stage
+
+for module in ("cohort", "risk_factor", "biomarker", "comorbidity"):  # each registers its stages, in running order
+    import_module(f".{module}_assets", __package__)
+
+GROUP = "publication"
+COMPARED = [cohort.COHORT_FLOW, risk_factors.SELECTION, risk_factors.CLUSTERS, biomarkers.PROFILES, biomarkers.CLUSTERS]
+
+
+def _provenance(run: Run) -> pl.DataFrame:
+    return conform(publication.PROVENANCE, provenance(run.study, run.release))
+
+
+@stage(GROUP, makes=publication.DIFF, uses=COMPARED, is_reusable=False)
+def diff_releases(run: Run) -> list[Any]:
+    """Compares the results with those of the latest earlier release that has an atlas."""
+    if not (earlier := [name for name in run.study.published_releases() if name < run.release.name]):
+        raise Skipped("No earlier release has an atlas to compare with.")
+    try:
+        with AtlasFile(run.study.atlas(earlier[-1])) as old:
+            return release_diff.diff(
+                old.table, lambda name: _provenance(run) if name == "provenance" else run.published(name)
+            )
+    except StudyError as error:  # the old atlas must not hold up the new one
+        raise Skipped(str(error)) from None
+
+
+def _require_a_result(run: Run) -> None:
+    causes = []
+    for name, selection in (("risk_factors", risk_factors.SELECTION), ("biomarkers", biomarkers.SELECTION)):
+        statuses = run.table(selection)["status"]
+        if (~statuses.is_in(["too_few_cases", "fit_failed"])).any() or len(run.published("exposure_scan")):
+            return
+        if (statuses == "fit_failed").any():
+            causes.append(
+                f"Every risk-factor fit with enough cases failed. {run.table(selection).filter(status='fit_failed')['reason'][0]}"
+            )
+        elif len(statuses):
+            causes.append(
+                f"None has the {run.settings.atlases[name].min_cases:,} cases that {name}.min_cases asks for."
+            )
+        elif name in run.settings.atlases:
+            causes.append((run.record(MAKERS[str(selection.name)].name) or {})["skipped"] or "")
+    raise StudyError(f"No disease is eligible, so nothing was published. {' '.join(causes)}")
+
+
+# One table stands for each stage, so that the lineage graph stays readable.
+LAST_TABLES = [public[0] for each in all_stages() if (public := [t for t in each.makes if not is_private(t)])]
+
+
+@stage(
+    GROUP, uses=LAST_TABLES, is_reusable=False, summarise=lambda run: {"path": str(run.study.atlas(run.release.name))}
+)
+def atlas(run: Run) -> None:
+    """Publishes every aggregate table as atlas.duckdb, with exact counts. The file appears whole or not at all."""
+    _require_a_result(run)
+    notes = [
+        {"stage": name, "is_skipped": note == record["skipped"], "note": note}
+        for name, record in run.records().items()
+        for note in dict.fromkeys(filter(None, [record["skipped"], *record["notes"]]))
+    ]
+    own = {
+        "notes": conform(publication.NOTES, notes),
+        "provenance": _provenance(run),
+        "data_dictionary": data_dictionary(),
+    }
+    run.require_unchanged_inputs()
+    publish(
+        run.study.atlas(run.release.name), {name: run.published(name) for name in PUBLISHED if name not in own} | own
+    )
+
+
+@stage(GROUP, needs=[atlas], is_reusable=False, summarise=lambda run: {"path": str(run.study.report(run.release.name))})
+def report(run: Run) -> None:
+    """Writes report.html from atlas.duckdb alone: one file that needs no network, with small counts hidden."""
+    with AtlasFile(run.study.atlas(run.release.name)) as published:
+        write_report(published.table, run.study.report(run.release.name))
+    mark_published(run.study, run.release)

@@ -1,0 +1,1 @@
+"""Disease lists: the built-in one, users' own, and which recorded codes they select."""

@@ -1,0 +1,134 @@
+"""Runs per-disease work on threads or on Dask workers, and keeps each result under a fingerprint of its inputs."""
+
+import os
+import pickle
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import threadpool_limits
+
+from .errors import StudyError
+from .files import replacing
+from .progress import Progress
+
+Key = TypeVar("Key", bound=Hashable)
+Shared = TypeVar("Shared")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Workers:
+    executor: Executor
+    count: int
+    share: Callable[[Any], Any] = lambda value: value  # hands a large input to every worker once
+
+
+@contextmanager
+def local_workers(threads: int | None = None) -> Iterator[Workers]:
+    count = threads or joblib.cpu_count()
+    executor = ThreadPoolExecutor(count)
+    try:
+        yield Workers(executor, count)
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def dask_workers(scheduler: str, code_version: Callable[[], str]) -> Iterator[Workers]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise StudyError('compute.scheduler needs Dask; install diseasemap with its "dask" extra.') from None
+    try:
+        client = Client(scheduler, timeout=15, set_as_default=False)
+    except (OSError, ValueError):
+        raise StudyError(
+            f"study.toml: no Dask scheduler answers at {scheduler} (compute.scheduler); start it first."
+        ) from None
+    with client:
+        client.wait_for_workers(1)
+        if set(client.run(code_version).values()) != {code_version()}:
+            raise StudyError("The Dask workers have another version of diseasemap or its libraries; install the same.")
+        # Held as a task's result, not scattered, so that the scheduler can make it again if a worker dies.
+        yield Workers(
+            client.get_executor(pure=False, retries=2),
+            max(sum(client.nthreads().values()), 4),
+            lambda value: client.submit(pickle.loads, pickle.dumps(value, 5), pure=False),
+        )
+
+
+def _on_one_thread(function: Callable[[Shared, Task], Result], shared: Shared, task: Task, home: int) -> Result:
+    if os.getpid() != home:
+        threadpool_limits(1)
+    return function(shared, task)
+
+
+@dataclass
+class Fitter:
+    """`function(shared, task)` for many tasks. A result is reused when function, shared input and task are the same."""
+
+    workers: Workers
+    folder: Path | None = None  # holds the results of one version of the code
+    progress: Progress = field(default_factory=Progress)
+    work: Counter[str] = field(default_factory=Counter)
+
+    def map(
+        self,
+        function: Callable[[Shared, Task], Result],
+        shared: Shared,
+        tasks: Iterable[tuple[Key, Task]],
+        label: str,
+        total: int,
+    ) -> dict[Key, Result]:
+        """A task that is None needs no work, and only counts towards the progress shown."""
+        results: dict[Key, Result] = {}
+        running: dict[Future[Result], tuple[Key, Path | None]] = {}
+        prefix = (function.__module__, function.__qualname__, joblib.hash(shared)) if self.folder else None
+        handle = None
+        with self.progress.bar(label, total) as advance, threadpool_limits(1):
+
+            def collect(leave: int) -> None:
+                while len(running) > leave:
+                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        key, path = running.pop(future)
+                        results[key] = future.result()
+                        self._save(path, results[key])
+                        advance()
+
+            for key, task in tasks:
+                path = self.folder / joblib.hash((prefix, task)) if self.folder and task is not None else None
+                if task is None:
+                    advance()
+                elif (saved := _load(path)) is not None:
+                    results[key] = saved[0]
+                    self.work["reused"] += 1
+                    advance()
+                else:
+                    handle = self.workers.share(shared) if handle is None else handle
+                    running[self.workers.executor.submit(_on_one_thread, function, handle, task, os.getpid())] = (
+                        key,
+                        path,
+                    )
+                    collect(leave=3 * self.workers.count)  # each task holds a column of outcomes
+            collect(leave=0)
+        return results
+
+    def _save(self, path: Path | None, result: Any) -> None:
+        self.work["computed"] += 1
+        if path:
+            with replacing(path) as temporary:
+                temporary.write_bytes(pickle.dumps((result,)))
+
+
+def _load(path: Path | None) -> tuple[Any] | None:
+    try:
+        return pickle.loads(path.read_bytes()) if path else None
+    except (FileNotFoundError, EOFError, pickle.UnpicklingError):  # a power cut can leave a file empty
+        return None

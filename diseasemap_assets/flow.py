@@ -1,0 +1,30 @@
+"""Counts the people who leave at each step."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+
+def apply_exclusions(
+    people: pl.DataFrame, atlas: str, start: str, exclusions: Mapping[str, pl.Expr], end: str
+) -> tuple[pl.DataFrame, list[dict[str, Any]]]:
+    """Those who remain, and the rows of the participant flow. Each person is counted at their first exclusion."""
+    steps = [(start, len(people), False)]
+    is_left = pl.repeat(True, len(people), eager=True)
+    for reason, rule in exclusions.items():
+        leaves = is_left & people.with_columns(_leaves=rule)["_leaves"].fill_null(False)
+        steps.append((reason, int(leaves.sum()), True))
+        is_left &= ~leaves
+    remaining = people.filter(is_left)
+    steps.append((end, len(remaining), False))
+    rows = [
+        {"atlas": atlas, "position": position, "step": step, "n": n, "is_exclusion": is_exclusion}
+        for position, (step, n, is_exclusion) in enumerate(steps)
+    ]
+    return remaining, rows
+
+
+def column(name: str) -> pl.Expr:
+    """A column by a name that a user chose. `pl.col` would read some names as patterns."""
+    return pl.selectors.by_name(name).as_expr()

@@ -1,0 +1,122 @@
+"""`diseasemap check`: reads a release as a run would, and says what it found. It writes nothing."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from .biomarkers.panel import candidates, choose_panel
+from .cohort.inputs import references
+from .cohort.members import Cohort, build_cohort
+from .diseases.lists import disease_lists
+from .diseases.selection import select_codes
+from .errors import Skipped
+from .fingerprints import verify_manifests
+from .progress import Progress
+from .risk_factors.outcomes import records_database
+from .risk_factors.population import describe_terms, select_population
+from .sources.exposures import read_exposures
+from .sources.nis import read_nis
+from .study import Release, Study
+
+MOST_NAMED = 12
+
+
+def check_inputs(study: Study, release: Release) -> Iterator[str]:
+    settings, is_labels = study.settings, release.settings.coding == "labels"
+    lists = disease_lists(study, release)
+    verify_manifests(release, {})
+    with Progress().bar("Reading the release", None):
+        cohort = build_cohort(study, release)
+    simulated = ", simulated data" if release.settings.simulated else ""
+    yield f"Release {release.name} ({release.settings.format}{simulated}). Counts are exact: keep this in the secure environment."
+    for topic, heading in (
+        ("files", "Files"),
+        ("settings", "Remarks"),
+        ("records", "Diagnoses"),
+        ("variables", "Implausible values"),
+    ):
+        rows = [row for row in cohort.findings if row["topic"] == topic]
+        yield from _section(heading, [(row["finding"], row["n"]) for row in rows])
+    yield from _section("Participants", [(row["step"], row["n"]) for row in cohort.flow])
+    yield from _section("Missing values", _missingness(cohort))
+
+    selection = select_codes(lists, cohort.members, cohort.diagnoses, settings, is_labels)
+    wrong_sex = [
+        (f"{row['disease']} is of {row['sex']}s only; the other sex has", row["n_other_sex"])
+        for row in selection.diseases
+        if row["n_other_sex"]
+    ]
+    yield from _section("Diseases in the wrong sex (those people are left out of their fits)", wrong_sex)
+    for atlas, diseases in lists.items():
+        rows = [row for row in selection.selected_codes if row["atlas"] == atlas]
+        lines: list[tuple[str, int | None]] = [
+            ("Diseases listed", sum(not disease.is_excluded for disease in diseases))
+        ]
+        for label, codes in (
+            (
+                "Listed codes that no one has",
+                [row["code"] for row in rows if row["is_selected"] and not row["n_people"]],
+            ),
+            ("Codes with enough cases that the list leaves out", [row["code"] for row in rows if "disease" not in row]),
+        ):
+            lines += [
+                (f"{label} ({', '.join(codes[:MOST_NAMED])}{', ...' * (len(codes) > MOST_NAMED)})", len(codes))
+            ] * bool(codes)
+        lines += (
+            _risk_factor_lines(study, cohort, is_labels) if atlas == "risk_factors" else _biomarker_lines(study, cohort)
+        )
+        yield from _section("Risk-factor atlas" if atlas == "risk_factors" else "Biomarker atlas", lines)
+
+    others: list[tuple[str, int | None]] = []
+    for source in release.settings.validation:
+        stays = read_nis(release.file(source.path), release.file(source.layout) if source.layout else None)
+        others.append((f"Stays in {source.name}", sum(len(batch.stays) for batch in stays)))
+    if settings.scan.exposures:
+        names, has_row, _ = read_exposures(release.file(settings.scan.exposures), release, cohort.members["person_id"])
+        others.append((f"Cohort members with a row of the {len(names):,} exposures", int(has_row.sum())))
+    yield from _section("Other sources", others)
+    yield "\nThe inputs are ready to run."
+
+
+def _section(heading: str, rows: list[tuple[str, int | None]]) -> Iterator[str]:
+    if rows:
+        yield f"\n{heading}"
+        yield from (f"  {text}" if n is None else f"  {text}: {n:,}" for text, n in rows)
+
+
+def _missingness(cohort: Cohort) -> list[tuple[str, int | None]]:
+    rows: list[tuple[str, int | None]] = []
+    for values in cohort.variables.drop("member"):
+        having = cohort.members["sex"].filter(values.is_not_null()).unique()
+        sex = having.item() if len(having) == 1 else None
+        own = values.filter(cohort.members["sex"] == sex) if sex else values
+        kind = f"{values.drop_nulls().n_unique()} levels" if values.dtype == pl.String else "numeric"
+        rows.append(
+            (
+                f"{values.name} ({kind}{f', {sex}s only' if sex else ''}): {own.null_count():,} ({own.null_count() / len(own):.1%})",
+                None,
+            )
+        )
+    return rows
+
+
+def _risk_factor_lines(study: Study, cohort: Cohort, is_labels: bool) -> list[tuple[str, int | None]]:
+    settings = study.settings.risk_factors
+    prior_cancer = records_database(cohort.members, cohort.diagnoses, is_labels).query("prior_cancer")["member"]
+    people, flow = select_population(cohort.members, cohort.variables, prior_cancer, settings)
+    terms = describe_terms(people, settings, references(study.settings, "risk_factors"))
+    lines: list[tuple[str, int | None]] = [(row["step"], row["n"]) for row in flow[1:]]
+    lines.append(("Profile terms: " + ", ".join(row["term"] for row in terms if row["is_profile"]), None))
+    return [*lines, ("Other terms: " + ", ".join(row["term"] for row in terms if not row["is_profile"]), None)]
+
+
+def _biomarker_lines(study: Study, cohort: Cohort) -> list[tuple[str, int | None]]:
+    settings = study.settings.biomarkers
+    try:
+        panel = choose_panel(candidates(cohort.variables, settings), settings)
+    except Skipped as reason:
+        return [(f"It will be skipped. {reason}", None)]
+    dropped: list[tuple[str, int | None]] = [
+        (f"{row['biomarker']} is dropped: {row['reason']}", None) for row in panel if not row["is_kept"]
+    ]
+    return [("Biomarkers kept", len(panel) - len(dropped)), *dropped]

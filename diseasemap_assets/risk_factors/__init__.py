@@ -1,0 +1,1 @@
+"""The risk-factor atlas of Webster et al. (2021)."""

@@ -1,0 +1,161 @@
+"""Who is in the risk-factor models, and the design matrix of each sex."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..diseases.disease import SEXES
+from ..errors import StudyError
+from ..flow import apply_exclusions, column
+from ..settings import RiskFactorSettings
+from ..stats.arrays import Array
+from ..terms import DAYS_PER_YEAR, Term, encode, is_yes_no, matrix, tertiles
+
+PAPER_PROFILE = ["height", "bmi", "sbp", "diabetes", "smoking=current", "alcohol=regularly", "walking_pace=slow"]
+
+
+@dataclass(frozen=True)
+class Design:
+    """One sex's model matrix. Every disease shares it, and leaves a person out by giving them no follow-up."""
+
+    members: Array
+    terms: tuple[str, ...]
+    x: Array
+    entry: Array  # age in days
+    strata: Array
+    levels: dict[str, tuple[int, ...]]  # the indicator columns of each yes/no or categorical covariate
+
+    def take(self, rows: Array) -> "Design":
+        return replace(
+            self, members=self.members[rows], x=self.x[rows], entry=self.entry[rows], strata=self.strata[rows]
+        )
+
+
+def covariates_of(settings: RiskFactorSettings) -> list[str]:
+    return [name for name in settings.covariates if name not in ("sex", "entry_age")]
+
+
+def select_population(
+    cohort: pl.DataFrame, variables: pl.DataFrame, prior_cancer: pl.Series, settings: RiskFactorSettings
+) -> tuple[pl.DataFrame, list[dict[str, Any]]]:
+    covariates = covariates_of(settings)
+    from_townsend = "deprivation" in covariates and (
+        "deprivation" not in variables.columns or not variables["deprivation"].count()
+    )
+    source = {name: "townsend" if name == "deprivation" and from_townsend else name for name in covariates}
+    people = cohort.drop("person_id").hstack([variables[source[name]].alias(name) for name in covariates])
+    people = people.with_columns(
+        pl.when(sex="female").then(column(name)) for name in covariates if name in settings.female_only
+    )
+    # A covariate that no one of a sex has is not in that sex's model.
+    exclusions = {
+        f"Missing {source[name]}": column(name).is_null() & column(name).is_not_null().any().over("sex")
+        for name in covariates
+    }
+    exclusions["Cancer on or before entry"] = pl.col("member").is_in(prior_cancer.implode())
+    people, flow = apply_exclusions(people, "risk_factors", "Cohort", exclusions, "Risk-factor population")
+    if people.is_empty():
+        raise StudyError(
+            "No cohort member has every covariate; run `diseasemap check`, and shorten risk_factors.covariates."
+        )
+    if from_townsend:
+        people = people.with_columns(deprivation=pl.Series(tertiles(people["deprivation"].to_numpy())).cast(pl.String))
+    return people, flow
+
+
+def model_terms(population: pl.DataFrame, settings: RiskFactorSettings, reference: dict[str, str]) -> list[Term]:
+    entry_age = Term("entry_age", "entry_age", population["entry_age_days"].to_numpy() / DAYS_PER_YEAR)
+    return [entry_age, *encode(population, covariates_of(settings), reference)]
+
+
+def designs(population: pl.DataFrame, settings: RiskFactorSettings, reference: dict[str, str]) -> dict[str, Design]:
+    terms, strata = model_terms(population, settings, reference), _strata(population)
+    return {sex: _design(population, terms, strata, (population["sex"] == sex).to_numpy()) for sex in SEXES}
+
+
+def tertile_designs(
+    population: pl.DataFrame, settings: RiskFactorSettings, reference: dict[str, str]
+) -> dict[str, Design]:
+    """Each standardised covariate, and birth year, cut at the tertiles of its own sex."""
+    numeric = [
+        name
+        for name in covariates_of(settings)
+        if population[name].dtype != pl.String and not is_yes_no(population[name])
+    ]
+    by_sex = {}
+    for sex in SEXES:
+        people = population.filter(sex=sex)
+        cuts = [
+            pl.Series(name, tertiles(people[name].to_numpy())).cast(pl.String)
+            for name in numeric
+            if people[name].count()
+        ]
+        people = people.with_columns(cuts)
+        present = settings.model_copy(
+            update={"covariates": [name for name in settings.covariates if people[name].count()]}
+        )
+        baselines = {
+            term.variable: term.baseline for term in model_terms(population, settings, reference) if term.baseline
+        }
+        terms = model_terms(people, present, baselines | dict.fromkeys(numeric, "1"))
+        by_sex[sex] = _design(people, terms, _strata(people), np.ones(len(people), bool))
+    return by_sex
+
+
+def describe_terms(
+    population: pl.DataFrame, settings: RiskFactorSettings, reference: dict[str, str]
+) -> list[dict[str, Any]]:
+    terms = model_terms(population, settings, reference)
+    is_of_sex = {sex: rows for sex in SEXES if (rows := (population["sex"] == sex).to_numpy()).any()}
+    sexes = {term.name: [sex for sex, rows in is_of_sex.items() if _applies(term, rows)] for term in terms}
+    profile = _profile([term for term in terms[1:] if len(sexes[term.name]) == len(is_of_sex)], settings)
+    return [
+        {
+            "position": position,
+            "term": term.name,
+            "is_profile": term.name in profile,
+            "sd": term.sd,
+            "baseline": term.baseline,
+        }
+        | {"sex": "both" if len(sexes[term.name]) == 2 else sexes[term.name][0]}
+        for position, term in enumerate(terms)
+    ]
+
+
+def _profile(shared: list[Term], settings: RiskFactorSettings) -> list[str]:
+    names = [term.name for term in shared]
+    if not names:
+        raise StudyError("study.toml: risk_factors.covariates needs a variable that varies and that both sexes have.")
+    if settings.profile is None:
+        return PAPER_PROFILE if set(PAPER_PROFILE) <= set(names) else names
+    profile = []
+    for wanted in settings.profile:
+        if not (found := [term.name for term in shared if wanted in (term.name, term.variable)]):
+            raise StudyError(
+                f"study.toml: risk_factors.profile names {wanted}, but the terms that both sexes have are {', '.join(names)}."
+            )
+        profile += found
+    return profile
+
+
+def _strata(people: pl.DataFrame) -> Array:
+    return tertiles(people["birth_year" if people["birth_year"].count() else "entry_age_days"].to_numpy())
+
+
+def _applies(term: Term, rows: Array) -> bool:
+    return not np.isnan(term.values[rows][:1]).any()
+
+
+def _design(population: pl.DataFrame, terms: list[Term], strata: Array, rows: Array) -> Design:
+    terms = [term for term in terms if _applies(term, rows)]
+    indicators = [term.variable for term in terms if term.is_indicator]
+    return Design(
+        population["member"].to_numpy()[rows],
+        tuple(term.name for term in terms),
+        matrix(terms, rows),
+        population["entry_age_days"].to_numpy()[rows],
+        strata[rows],
+        {name: tuple(j for j, term in enumerate(terms) if term.variable == name) for name in indicators},
+    )

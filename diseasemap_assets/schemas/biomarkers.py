@@ -1,0 +1,172 @@
+"""The biomarker atlas."""
+
+from .cohort import MEMBER, flow
+from .columns import DISEASE, flag, number, people, share, table, text, whole
+
+BIOMARKER = text("The biomarker's name.")
+PER_SD = number("The C-weighted mean of the penalised log hazard ratios, per SD. It is shrunk, so it has no interval.")
+CLUSTER = whole("From 1; null for noise.", null=True)
+SEARCH = {
+    "n_neighbors": whole("UMAP's neighbourhood."),
+    "min_dist": number("UMAP's spacing.", 0),
+    "method": text("The clustering method.", ("dbscan", "hdbscan")),
+    "eps": number("DBSCAN's radius.", 0, null=True),
+    "min_size": whole("The smallest cluster."),
+    "n_clusters": whole("Clusters found."),
+    "share_noise": share("The share of diseases in no cluster."),
+    "silhouette": number("The mean silhouette on the map, with noise points scoring 0.", -1, 1),
+}
+
+PANEL = table(
+    "biomarker_panel",
+    "Each candidate biomarker, in order of priority.",
+    "position",
+    position=whole("Its priority."),
+    biomarker=BIOMARKER,
+    is_kept=flag("It is in the models."),
+    reason=text("Why, or why not."),
+    n_missing=people("Cohort members with no value."),
+    closest=text("The biomarker kept before it that it is most correlated with.", null=True),
+    r=number("Their Pearson correlation.", -1, 1, null=True),
+    is_logged=flag("It was log-transformed."),
+)
+POPULATION = table(
+    "biomarker_population",
+    "Cohort members with all kept biomarkers and confounders, with those variables.",
+    "",
+    private=True,
+    member=MEMBER,
+    is_test=flag("Held out of every fit."),
+)
+FLOW = flow("biomarker_flow")
+SELECTION = table(
+    "biomarker_selection",
+    "Whether each listed disease was modelled.",
+    "disease",
+    disease=DISEASE,
+    n_participants=people("People at risk, training and test together."),
+    n_cases=people("Incident cases among them."),
+    status=text("What became of it.", ("too_few_cases", "modelled")),
+    reason=text("The status in words."),
+)
+MODELS = table(
+    "biomarker_models",
+    "How well each modelled disease is predicted in the test set.",
+    "disease",
+    disease=DISEASE,
+    n_participants=people("People at risk, training and test together."),
+    n_cases=people("Incident cases among them."),
+    c_index=share("Harrell's C of the weighted mean model.", null=True),
+    confounders_c_index=share("Harrell's C of a model with the confounders alone.", null=True),
+)
+ENSEMBLES = table(
+    "biomarker_ensembles",
+    "The members of each disease's ensemble.",
+    "disease kind penalty",
+    disease=DISEASE,
+    kind=text("The penalty's form.", ("ridge", "lasso")),
+    penalty=number("Its size.", 0),
+    c_index=share("Harrell's C in the test set.", null=True),
+    weight=share("Its share of the profile."),
+    converged=flag("The solver reached the optimum."),
+)
+_PROFILE = {"disease": DISEASE, "biomarker": BIOMARKER, "log_hr": PER_SD}
+PROFILES = table("biomarker_profiles", "Each modelled disease's ridge profile.", "disease biomarker", **_PROFILE)
+LASSO_PROFILES = table(
+    "biomarker_lasso_profiles", "The same from lasso fits, if asked for.", "disease biomarker", **_PROFILE
+)
+CONFOUNDERS = table(
+    "biomarker_confounders",
+    "The confounders' coefficients in the weighted mean model.",
+    "disease term",
+    disease=DISEASE,
+    term=text("The model term."),
+    log_hr=number("Per SD, against the baseline level, or for a spline column. Zero if the term is constant."),
+)
+CORRELATIONS = table(
+    "biomarker_correlations",
+    "Pearson correlations between the profiles that are mapped, in both orders.",
+    "disease_a disease_b",
+    disease_a=DISEASE,
+    disease_b=DISEASE,
+    r=number("The correlation.", -1, 1),
+    distance=number("The Euclidean distance, which the map uses.", 0),
+)
+CORRELATION_NULLS = table(
+    "correlation_nulls",
+    "How common each correlation is, in the data and in shuffled profiles.",
+    "profiles r",
+    profiles=text(
+        "Shuffling within a biomarker keeps what all diseases share, so it is the stricter null.",
+        ("observed", "shuffled_within_disease", "shuffled_within_biomarker"),
+    ),
+    r=number("A threshold.", -1, 1),
+    share_at_least=share("The share of pairs at or above it."),
+)
+DIRECTIONS = table(
+    "biomarker_directions",
+    "For how many diseases each biomarker marks raised or lowered risk. This is not a significance test.",
+    "biomarker",
+    biomarker=BIOMARKER,
+    n_raised=whole("Diseases with a log hazard ratio at or above the threshold."),
+    n_lowered=whole("Diseases with one at or below minus the threshold."),
+    total_log_hr=number("The sum over all diseases."),
+)
+NETWORK = table(
+    "biomarker_network",
+    "The edges of the graphical-lasso network of diseases, each once. It is descriptive only.",
+    "disease_a disease_b",
+    disease_a=DISEASE,
+    disease_b=DISEASE,
+    partial_r=number("The partial correlation.", -1, 1),
+    stability=share("The share of cross-validation folds that also have the edge."),
+)
+NETWORK_PENALTIES = table(
+    "network_penalties",
+    "The cross-validation of the network, over folds of biomarkers.",
+    "penalty",
+    penalty=number("The graphical lasso's penalty.", 0),
+    log_likelihood=number("The mean held-out log-likelihood; null if it was not reached.", null=True),
+    is_chosen=flag("The network uses it."),
+)
+CLUSTERS = table(
+    "biomarker_clusters",
+    "The UMAP map. Distances between clusters mean nothing.",
+    "disease",
+    disease=DISEASE,
+    cluster=CLUSTER,
+    x=number("The first coordinate."),
+    y=number("The second."),
+)
+MAP_GRID = table(
+    "map_grid",
+    "Every combination that the search tried.",
+    "kind position",
+    kind=text("Which profiles were mapped.", ("ridge", "lasso", "scan")),
+    position=whole("The order of the search."),
+    **SEARCH,
+    calinski_harabasz=number("Of the clustered points; higher is better.", 0, null=True),
+    davies_bouldin=number("Of the clustered points; lower is better.", 0, null=True),
+    is_chosen=flag("This is the map."),
+)
+MAP_SUMMARY = table(
+    "map_summary",
+    "The chosen map, and whether it is better than maps of shuffled profiles.",
+    "",
+    **SEARCH,
+    profile_silhouette=number("The clusters' silhouette among the profiles themselves.", -1, 1),
+    seed_ari=number("The mean adjusted Rand index against other UMAP seeds.", -1, 1),
+    null_silhouette=number("The mean best silhouette of the same search on shuffled profiles.", -1, 1),
+    p=share("The share of those searches that did as well, counting the real one."),
+    is_better_than_null=flag("p is 0.05 or less."),
+    verdict=text("That, in words."),
+)
+MAP_SHUFFLES = table(
+    "map_shuffles",
+    "The best clustering of each shuffled copy of the profiles.",
+    "shuffle disease",
+    shuffle=whole("Which copy."),
+    disease=DISEASE,
+    cluster=CLUSTER,
+    silhouette=number("That clustering's score.", -1, 1),
+)

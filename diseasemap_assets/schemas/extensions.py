@@ -1,0 +1,131 @@
+"""Analyses that compare, repeat or extend the two atlases."""
+
+from .columns import ATLAS, DISEASE, Schema, flag, number, people, sex, share, table, text, whole
+from .risk_factors import SEX_TEST
+
+ANALYSIS = text("prior_disease, tertiles, first_term, or landmark_<years>.")
+FIT_SEX = sex("The sex of the fit; null in the biomarker atlas.", null=True)
+
+
+def sensitivity_tables(prefix: str) -> tuple[Schema, Schema, Schema]:
+    summary = table(
+        f"{prefix}_sensitivity",
+        "How far the clusters and estimates move under each other analysis.",
+        "atlas analysis",
+        part_of="sensitivity",
+        atlas=ATLAS,
+        analysis=ANALYSIS,
+        n_fits=whole("Fits that both analyses have."),
+        p_ab=share("Pairs clustered in both, over the smaller number of clustered pairs.", null=True),
+        ari=number("The adjusted Rand index.", -1, 1, null=True),
+        n_without_mate=whole("Fits that keep none of their cluster-mates."),
+        estimate_r=number("The correlation of the log hazard ratios, where the terms are the same.", -1, 1, null=True),
+        mean_shift=number("Their mean absolute change.", 0, null=True),
+    )
+    clusters = table(
+        f"{prefix}_sensitivity_clusters",
+        "The clusters of each other analysis.",
+        "atlas analysis disease sex",
+        part_of="sensitivity_clusters",
+        atlas=ATLAS,
+        analysis=ANALYSIS,
+        disease=DISEASE,
+        sex=FIT_SEX,
+        cluster=whole("Its cluster in this analysis; null for noise.", null=True),
+        keeps_mate=flag("It shares a cluster with some fit in both analyses; null if it had no mate.", null=True),
+    )
+    estimates = table(
+        f"{prefix}_sensitivity_estimates",
+        "The profiles of each other analysis.",
+        "atlas analysis disease sex term",
+        part_of="sensitivity_estimates",
+        atlas=ATLAS,
+        analysis=ANALYSIS,
+        disease=DISEASE,
+        sex=FIT_SEX,
+        term=text("The model term or biomarker."),
+        log_hr=number("The log hazard ratio in this analysis."),
+        se=number("Its standard error; null for penalised fits.", 0, null=True),
+        main_log_hr=number("The same term's in the main analysis.", null=True),
+    )
+    return summary, clusters, estimates
+
+
+def stability_tables(prefix: str) -> tuple[Schema, Schema, Schema, Schema]:
+    pairs = table(
+        f"{prefix}_co_clustering",
+        "How often each pair shares a cluster when people are resampled, each pair once.",
+        "atlas disease_a sex_a disease_b sex_b",
+        part_of="co_clustering",
+        atlas=ATLAS,
+        disease_a=DISEASE,
+        sex_a=FIT_SEX,
+        disease_b=DISEASE,
+        sex_b=FIT_SEX,
+        frequency=share("The share of resamples."),
+    )
+    diseases = table(
+        f"{prefix}_disease_stability",
+        "How firmly each fit sits in its cluster.",
+        "atlas disease sex",
+        part_of="disease_stability",
+        atlas=ATLAS,
+        disease=DISEASE,
+        sex=FIT_SEX,
+        stability=share(
+            "The mean Jaccard overlap of its cluster-mates with those in a resample; null for noise.", null=True
+        ),
+    )
+    clusters = table(
+        f"{prefix}_cluster_stability",
+        "How sure each cluster is.",
+        "atlas cluster",
+        part_of="cluster_stability",
+        atlas=ATLAS,
+        cluster=whole("The cluster."),
+        n_fits=whole("Its size."),
+        stability=share("Its mean Jaccard overlap with the most similar cluster of a resample. Under 0.6 is weak."),
+    )
+    counts = table(
+        f"{prefix}_case_count_effect",
+        "How much a clustering merely follows how common the diseases are.",
+        "atlas",
+        part_of="case_count_effect",
+        atlas=ATLAS,
+        r2=share("The share of the variance in log case count that lies between clusters."),
+        chance_r2=share("Its mean when diseases' case counts are permuted."),
+        p=share("The permutation p-value."),
+    )
+    return pairs, diseases, clusters, counts
+
+
+RISK_FACTOR_SENSITIVITY, BIOMARKER_SENSITIVITY = sensitivity_tables("risk_factor"), sensitivity_tables("biomarker")
+RISK_FACTOR_STABILITY, BIOMARKER_STABILITY = stability_tables("risk_factor"), stability_tables("biomarker")
+SEX_DIFFERENCES_BY_TERTILES = table(
+    "sex_differences_by_tertiles", "The sex test on the tertile models.", "disease", **SEX_TEST
+)
+ATLAS_AGREEMENT = table(
+    "atlas_agreement",
+    "How far the two atlases agree on the diseases that both cluster.",
+    "measure",
+    measure=text(
+        "Spearman's correlation of distances, or the adjusted Rand index of clusters.", ("distances", "clusters")
+    ),
+    n_diseases=whole("Diseases in both."),
+    value=number("The measure.", -1, 1),
+    chance=number("Its mean when the diseases are permuted.", -1, 1),
+    p=share("The permutation p-value."),
+)
+EXPOSURE_SCAN = table(
+    "exposure_scan",
+    "One exposure at a time, adjusted for the biomarker atlas's confounders, on the people who have it.",
+    "disease exposure",
+    disease=DISEASE,
+    exposure=text("The column's name."),
+    n_cases=people("Incident cases with the exposure measured."),
+    log_hr=number("Per SD of the exposure among the people who have it."),
+    se=number("Its standard error.", 0),
+    p=share("Two-sided, corrected for a skewed exposure."),
+    q=share("Benjamini-Hochberg q over the whole scan."),
+    method=text("A full Cox fit, or one step from the confounder model where p is large.", ("exact", "score")),
+)

@@ -1,0 +1,174 @@
+"""The risk-factor atlas."""
+
+from .cohort import MEMBER, flow
+from .columns import DISEASE, flag, number, people, sex, share, table, text, whole
+
+STATUSES = (
+    "too_few_cases",
+    "fit_failed",
+    "unstable_covariance",
+    "not_significant",
+    "non_proportional",
+    "one_sex_only",
+    "sex_difference",
+    "clustered",
+)
+STATUS = text("The first rule that stops the fit, in this order.", STATUSES)
+TERM = text("The model term: a variable, or variable=level.")
+LOG_HR = number("The cause-specific log hazard ratio: per SD, per year of entry age, or against the baseline level.")
+SEX_TEST = {
+    "disease": DISEASE,
+    "chisq": number("Chi-square of the difference between the two profiles, with summed covariances.", 0),
+    "df": whole("The number of profile terms."),
+    "p": share("Its p-value."),
+    "q": share("Benjamini-Hochberg q among these diseases."),
+}
+DISTANCE = text("The whole Bhattacharyya distance, or its first term alone.", ("bhattacharyya", "first_term"))
+
+POPULATION = table(
+    "risk_factor_population",
+    "Cohort members with every covariate of their sex's model and no cancer by entry, with those covariates.",
+    "",
+    private=True,
+    member=MEMBER,
+)
+FLOW = flow("risk_factor_flow")
+TERMS = table(
+    "risk_factor_terms",
+    "The terms of the Cox models.",
+    "position",
+    position=whole("Their order in the model."),
+    term=TERM,
+    is_profile=flag("Diseases are compared on this term."),
+    sex=text("Whose models have it.", ("both", "female", "male")),
+    sd=number("The SD by which a standardised term was divided, in its own units.", 0, null=True),
+    baseline=text("The level that this one is compared with.", null=True),
+)
+SELECTION = table(
+    "disease_selection",
+    "What became of each disease in each sex, and why.",
+    "disease sex",
+    disease=DISEASE,
+    sex=sex(),
+    n_participants=people("People at risk in the fit."),
+    n_cases=people("Cases among them."),
+    status=STATUS,
+    reason=text("The status in words, with the size of each test's family."),
+    largest_eigenvalue=number("Of the full covariance matrix.", 0, null=True),
+    smallest_eigenvalue=number("Of the full covariance matrix.", 0, null=True),
+    wald_p=share("Wald test of the profile terms.", null=True),
+    wald_p_adjusted=share("The same after Bonferroni's adjustment within the sex.", null=True),
+    ph_p=share("Global score test of proportional hazards, as R's cox.zph.", null=True),
+    ph_q=share("Its Benjamini-Hochberg q among the sex's significant fits.", null=True),
+    is_non_proportional=flag("It failed that test, whether it was then excluded or only flagged."),
+    status_without_bmi=text("The status when BMI is left out of the profile.", STATUSES, null=True),
+    note=text("Aliased terms that were dropped.", null=True),
+)
+ESTIMATES = table(
+    "risk_factor_estimates",
+    "The coefficients of every fit that did not fail.",
+    "disease sex term",
+    disease=DISEASE,
+    sex=sex(),
+    term=TERM,
+    log_hr=LOG_HR,
+    se=number("Its standard error.", 0),
+    ph_p=share("The term's own test of proportional hazards.", null=True),
+)
+COVARIANCES = table(
+    "risk_factor_covariances",
+    "The profile terms' block of each fit's covariance matrix.",
+    "disease sex term_a term_b",
+    disease=DISEASE,
+    sex=sex(),
+    term_a=TERM,
+    term_b=TERM,
+    covariance=number("The covariance of the two log hazard ratios."),
+)
+SEX_DIFFERENCES = table("sex_differences", "The test of each disease that passed in both sexes.", "disease", **SEX_TEST)
+SEX_DIFFERENCES_WITHOUT_BMI = table(
+    "sex_differences_without_bmi",
+    "The same, after selecting again with BMI left out of the profile.",
+    "disease",
+    **SEX_TEST,
+)
+DISTANCES = table(
+    "risk_factor_distances",
+    "Bhattacharyya distances between the sex_difference and clustered fits, in both orders.",
+    "disease_a sex_a disease_b sex_b",
+    disease_a=DISEASE,
+    sex_a=sex(),
+    disease_b=DISEASE,
+    sex_b=sex(),
+    distance=number("The sum of the two terms.", 0),
+    mean_term=number("The first term, from the difference between the profiles.", 0),
+    shape_term=number("The second term, from the covariances, which follows case counts.", 0),
+)
+IDENTIFICATION = table(
+    "identification",
+    "How near each fit is to the same disease in the other sex.",
+    "distance disease sex",
+    distance=DISTANCE,
+    disease=DISEASE,
+    sex=sex(),
+    rank=whole("The rank of the other sex's fit among all other fits; 1 is the nearest."),
+)
+IDENTIFICATION_SUMMARY = table(
+    "identification_summary",
+    "How often the other sex's fit is the nearest.",
+    "distance category",
+    distance=DISTANCE,
+    category=text("A disease category, or all."),
+    n_fits=whole("Fits in the category."),
+    share_nearest=share("The share at rank 1."),
+    share_in_nearest_5_percent=share("The share within the nearest 5% of fits."),
+)
+CLUSTERS = table(
+    "risk_factor_clusters",
+    "Ward.D2 clusters of the clustered fits.",
+    "disease sex",
+    disease=DISEASE,
+    sex=sex(),
+    cluster=whole("From 1, along the dendrogram."),
+    leaf=whole("The fit's place along the dendrogram, from 0."),
+)
+MERGES = table(
+    "risk_factor_merges",
+    "The dendrogram. Nodes below the number of fits are leaves.",
+    "node",
+    node=whole("The node that the merge makes."),
+    left=whole("One node that it joins."),
+    right=whole("The other."),
+    height=number("Ward's criterion at the merge.", 0),
+)
+CLUSTER_CURVE = table(
+    "cluster_curve",
+    "The evidence for each number of clusters.",
+    "n_clusters",
+    n_clusters=whole("The cut."),
+    chisq=number("The paper's Eq. 1: pairwise chi-squares summed within clusters.", 0),
+    df=whole("Its degrees of freedom."),
+    p=share("Its nominal p-value, which rejects too often; see cluster_test.", null=True),
+    log_likelihood=number("The marginal likelihood, at the best spread."),
+    spread=number("That spread: the SD of true log hazard ratios within a cluster.", 0),
+)
+CLUSTER_CHOICE = table(
+    "cluster_choice",
+    "The number of clusters, and what each rule would choose.",
+    "",
+    n_clusters=whole("The number used."),
+    rule=text("What decided it.", ("setting", "likelihood", "elbow")),
+    by_likelihood=whole("The number with the largest marginal likelihood."),
+    by_elbow=whole("The elbow of the log Eq. 1 curve."),
+    first_non_significant=whole("The fewest clusters at which Eq. 1 is not significant."),
+)
+CLUSTER_TEST = table(
+    "cluster_test",
+    "Cochran's Q in one half of the people, for clusters found in the other half.",
+    "",
+    n_fits=whole("Fits that succeeded in both halves."),
+    n_clusters=whole("Clusters found in the first half."),
+    q=number("The statistic.", 0),
+    df=whole("Its degrees of freedom."),
+    p=share("Small if diseases within a cluster differ by more than chance.", null=True),
+)

@@ -1,0 +1,104 @@
+"""Writes a whole simulated study: settings, a release, and the planted truth."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ..errors import StudyError
+from ..stats.arrays import Array
+from .blood import simulate_blood
+from .events import simulate_diagnoses, simulate_registry
+from .other_layouts import write_nis, write_omop, write_tables
+from .people import CENSORING, simulate_people
+from .scenario import UKB_LAYOUTS, Scenario
+from .truth import SEEN_IN_BLOOD, Planted, plant
+from .ukb_layouts import Biobank, write_ukb
+
+RELEASE = "2023-01"
+MOST_WITH_PROTEINS = 50_000
+
+
+def is_simulated(folder: Path) -> bool:
+    return (folder / "truth" / "diseases.csv").is_file() and (folder / "releases" / RELEASE / "release.toml").is_file()
+
+
+def write_study(folder: Path, scenario: Scenario) -> None:
+    if folder.exists() and any(folder.iterdir()):
+        raise StudyError(f"{folder} is not empty, and was left as it is. Choose a new folder for a simulated study.")
+    streams = iter(np.random.default_rng(scenario.seed).spawn(8))
+    planted = plant(scenario.diseases, scenario.biomarker_effects, next(streams))
+    people = simulate_people(scenario.participants, next(streams))
+    # With no biomarker effects, glucose must not follow diabetes either: that would be an effect.
+    blood, own_parts = simulate_blood(people, next(streams), follows_diabetes=scenario.biomarker_effects)
+    records = simulate_diagnoses(people, own_parts, planted, next(streams))
+    registry = simulate_registry(records, scenario.participants, next(streams))
+    bank = Biobank(people.table, blood, records, registry if scenario.cancer_registry else registry.clear())
+
+    release = folder / "releases" / RELEASE
+    release.mkdir(parents=True)
+    if scenario.layout in UKB_LAYOUTS:
+        write_ukb(release, bank, scenario.layout)
+        form, settings = "ukb", "[censoring]\n" + "".join(f"{nation} = {day}\n" for nation, day in CENSORING.items())
+    else:
+        form, settings = scenario.layout, (write_tables if scenario.layout == "tables" else write_omop)(release, bank)
+    withdrawn = people.table.select("eid").filter(next(streams).random(scenario.participants) < 0.0015)
+    withdrawn.write_csv(release / "w12345_20230115.csv", include_header=False)
+    n_stays, random = scenario.participants // 2 if scenario.stays is None else scenario.stays, next(streams)
+    if n_stays:
+        write_nis(release / "NIS_2016_Core.ASC", n_stays, planted, random)
+        settings += '\n[[validation]]\nname = "nis"\nformat = "nis"\npath = "NIS_2016_Core.ASC"\n'
+    if scenario.exposures:
+        _proteins(people.table["eid"], own_parts, scenario.exposures, next(streams)).write_csv(
+            release / "proteins.csv", float_precision=3
+        )
+
+    _write_truth(folder, planted)
+    min_cases = int(np.clip(round(scenario.participants / 250, -1), 20, 2000))
+    scan = '\n[scan]\nexposures = "proteins.csv"\n' if scenario.exposures else ""
+    (folder / "study.toml").write_text(
+        f"# A simulated study: no one in it is real.\nseed = {scenario.seed % 2**31}\n\n[biomarkers]\nmin_cases = {min_cases}\n{scan}"
+    )
+    (release / "release.toml").write_text(f'format = "{form}"\nsimulated = true\n\n{settings}')
+
+
+def _proteins(ids: pl.Series, blood: dict[str, Array], n_exposures: int, random: np.random.Generator) -> pl.DataFrame:
+    """Every tenth protein follows a blood test, and so predicts what that test does. The others are noise."""
+    n = min(len(ids), MOST_WITH_PROTEINS)
+    columns = [ids.head(n)]
+    for position in range(n_exposures):
+        values = random.standard_normal(n, np.float32)
+        if position % 10 == 0:
+            values = 0.7 * (values + blood[SEEN_IN_BLOOD[position // 10 % len(SEEN_IN_BLOOD)]][:n])
+        columns.append(
+            pl.Series(f"protein_{position + 1}", values).scatter(np.flatnonzero(random.random(n) < 0.05), None)
+        )
+    return pl.DataFrame(columns)
+
+
+def _write_truth(folder: Path, planted: list[Planted]) -> None:
+    listed = [
+        {"disease": p.disease.name, "codes": p.disease.name, "category": p.disease.category, "sex": p.disease.sex}
+        for p in planted
+    ]
+    tables = {
+        "diseases.csv": listed,
+        "truth/diseases.csv": [
+            {"disease": p.disease.name, "group": p.group, "kind": p.kind, "sex": p.disease.sex} for p in planted
+        ],
+        "truth/risk_factor_effects.csv": [
+            {"disease": p.disease.name, "sex": sex, "term": term, "log_hr": log_hr}
+            for p in planted
+            for sex, effects in p.effects.items()
+            for term, log_hr in effects.items()
+            if p.disease.sex in ("both", sex)
+        ],
+        "truth/biomarker_effects.csv": [
+            {"disease": p.disease.name, "biomarker": name, "approximate_log_hr": effect}
+            for p in planted
+            for name, effect in p.biomarker_effects.items()
+        ],
+    }
+    (folder / "truth").mkdir()
+    for name, rows in tables.items():
+        pl.DataFrame(rows).write_csv(folder / name)  # type: ignore[arg-type]

@@ -1,0 +1,1 @@
+"""One reader for each release format. All of them return `records.Records`."""

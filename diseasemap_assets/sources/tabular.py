@@ -1,0 +1,353 @@
+"""Opens any table that a user may have, finds its header, and streams the wanted columns.
+
+This is the only module that knows file formats. What the cells mean is in `cells`.
+"""
+
+import csv
+import re
+import zipfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+import fastexcel
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from ..errors import StudyError
+from .cells import Cells, Dialect
+
+TEXT = ("", ".csv", ".tsv", ".txt", ".tab", ".dat")
+COMPRESSED = (".gz", ".bz2", ".zst")
+PARQUET = (".parquet", ".pq")
+WORKBOOK = (".xlsx", ".xlsm", ".xls", ".ods")
+STATISTICS_PACKAGE = (".dta", ".sas7bdat", ".sav")
+MAX_TITLE_LINES = 50
+MAX_COLUMNS = 100_000
+MAX_LINE_BYTES = 8 << 20
+BATCH_ROWS = 250_000
+
+
+def plain(name: str) -> str:
+    """A column name without regard to case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
+
+
+def kind_of(path: Path) -> str:
+    return Path(path.stem if path.suffix.lower() in COMPRESSED else path.name).suffix.lower()
+
+
+def is_table(path: Path) -> bool:
+    return kind_of(path) in TEXT + PARQUET + WORKBOOK + STATISTICS_PACKAGE
+
+
+@contextmanager
+def reading(path: Path, place: Callable[[], str] = str) -> Iterator[None]:
+    """Turn a library's failure into a message. Theirs quote the offending row, so they are not passed on."""
+    try:
+        yield
+        return
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        cause = "it is missing" if isinstance(error, FileNotFoundError) else "permission is denied"
+    except (OSError, ValueError, csv.Error, pa.ArrowException, zipfile.BadZipFile, fastexcel.FastExcelError) as error:
+        if isinstance(error, UnicodeError) or "UTF8" in str(error):
+            cause = "it mixes text encodings. Save it as UTF-8"
+        elif "straddl" in str(error):
+            cause = f"a line is over {MAX_LINE_BYTES >> 20} MB, or a quotation mark is never closed"
+        else:
+            cause = "it is cut off, damaged, or not the kind of file that its name says. Copy or export it again"
+    raise StudyError(f"{path}{place()} cannot be read: {cause}.")
+
+
+def open_bytes(path: Path) -> Any:
+    suffix = path.suffix.lower()
+    codec = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}.get(suffix)
+    return pa.input_stream(path.open("rb") if codec else str(path), compression=codec)
+
+
+@dataclass
+class Table:
+    path: Path
+    columns: list[str]
+    header_line: int  # 0 where rows are not lines of text
+    _stream: Callable[[list[str]], Iterator[pa.Table]] = field(repr=False)
+    dialect: Dialect = field(default_factory=Dialect)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for column in self.columns:
+            names.setdefault(plain(column).replace("_", ""), []).append(column)
+        return names
+
+    def find(self, *names: str) -> str | None:
+        """The column that has the first of these names, however it is spelled."""
+        for name in names:
+            matches = self._by_name.get(plain(name).replace("_", ""), [])
+            matches = [name] if matches.count(name) == 1 else matches
+            if len(matches) > 1:
+                raise StudyError(f"{self.path} has {len(matches)} columns named {name}; keep one.")
+            if matches:
+                return matches[0]
+        return None
+
+    def require(self, *names: str) -> str:
+        if (column := self.find(*names)) is None:
+            raise StudyError(f"{self.path} has no column named {' or '.join(names)}; add it to the header.")
+        return column
+
+    def batches(self, columns: Sequence[str]) -> Iterator[pa.Table]:
+        """The columns, and each row's line in the file as `_line`."""
+        next_line = self.header_line + 1
+        with reading(self.path, lambda: f" (after line {next_line - 1:,})"):
+            for batch in self._stream(list(dict.fromkeys(columns))):
+                yield batch.append_column("_line", pa.array(range(next_line, next_line + len(batch)), pa.int64()))
+                next_line += len(batch)
+
+    def read(
+        self,
+        columns: Sequence[str],
+        stacks: Mapping[Any, Mapping[int, str]] | None = None,
+        where: Callable[[Cells], pl.Series] | None = None,
+        keep_markers: bool = False,
+    ) -> Cells:
+        """Read `columns` whole and each of `stacks` (slot -> column) as its filled cells alone.
+
+        Rows in which all of `columns` are blank are left out, and so are those that `where` rejects.
+        """
+        stacks = stacks or {}
+        columns = list(dict.fromkeys(columns))
+        wide: list[pa.Table] = []
+        stacked: dict[Any, list[pl.DataFrame]] = {key: [] for key in stacks}
+        for batch in self.batches([*columns, *(name for stack in stacks.values() for name in stack.values())]):
+            for key, stack in stacks.items():
+                stacked[key] += _filled_cells(batch, stack)
+            batch = batch.select([*columns, "_line"])
+            wide.append(batch.filter(where(self.cells(batch)).fill_null(False).to_arrow()) if where else batch)
+        if not wide:
+            wide = [pa.schema([*((name, pa.string()) for name in columns), ("_line", pa.int64())]).empty_table()]
+        cells = self.cells(pa.concat_tables(wide), keep_markers).without_blank_rows()
+        for key, parts in stacked.items():
+            cells.add_stack(key, stacks[key], parts)
+        return cells
+
+    def cells(self, batch: pa.Table, keep_markers: bool = False) -> Cells:
+        return Cells(self.path, batch, self.dialect, "line" if self.header_line else "row", keep_markers)
+
+
+def _filled_cells(batch: pa.Table, stack: Mapping[int, str]) -> list[pl.DataFrame]:
+    by_type: dict[Any, list[pa.Table]] = {}
+    for slot, name in stack.items():
+        if (values := batch[name]).null_count < len(values):
+            lines = batch["_line"].filter(values.is_valid())
+            part = pa.table({"_line": lines, "slot": pa.repeat(slot, len(lines)), "value": values.drop_null()})
+            by_type.setdefault(values.type, []).append(part)
+    return [pl.DataFrame(pa.concat_tables(parts).combine_chunks()) for parts in by_type.values()]
+
+
+def open_table(path: Path, is_key: Callable[[str], bool], expected: str, is_quoted: bool = True) -> Table:
+    """The table whose header is the first row with a key column. `is_key` gets `plain` names."""
+    if (table := try_table(path, is_key, is_quoted)) is None:
+        raise StudyError(f"{path} has no header with {expected} in its first {MAX_TITLE_LINES} lines; add one.")
+    return table
+
+
+def try_table(path: Path, is_key: Callable[[str], bool], is_quoted: bool = True) -> Table | None:
+    kind = kind_of(path)
+    with reading(path):
+        if kind in WORKBOOK:
+            table = _workbook(path, is_key)
+        elif kind in PARQUET:
+            table = _parquet(path)
+        elif kind in STATISTICS_PACKAGE:
+            table = _statistics_file(path)
+        else:
+            table = _text(path, is_key, is_quoted)
+    if table is None or not any(is_key(plain(name)) for name in table.columns):
+        return None
+    if len(table.columns) > MAX_COLUMNS:
+        raise StudyError(f"{path} has over {MAX_COLUMNS:,} columns, which is the limit; export fewer fields.")
+    return table
+
+
+def read_lines(path: Path) -> list[str]:
+    """A small file's lines, or the rows of a workbook's first sheet joined by tabs."""
+    with reading(path):
+        if kind_of(path) in WORKBOOK:
+            return ["\t".join(cell or "" for cell in row) for row in next(_sheets(path)).iter_rows()]
+        with open_bytes(path) as stream:
+            content = stream.read()
+        return str(content.decode(_encoding(content)).removeprefix("\ufeff")).splitlines()
+
+
+def _encoding(content: bytes) -> str:
+    best = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    return best.encoding if best else "latin_1"
+
+
+def _header_row(rows: Sequence[Sequence[str]], is_key: Callable[[str], bool]) -> int | None:
+    # A title can be a key word too ("Disease"), but it stands alone in its row.
+    found = [i for i, row in enumerate(rows) if any(is_key(plain(cell)) for cell in row)]
+    return min(found, key=lambda i: sum(bool(cell.strip()) for cell in rows[i]) < 2, default=None)
+
+
+def _text(path: Path, is_key: Callable[[str], bool], is_quoted: bool) -> Table | None:
+    with open_bytes(path) as stream:
+        head = stream.read(MAX_LINE_BYTES)
+    if len(head) == MAX_LINE_BYTES:
+        if b"\n" not in head and b"\r" not in head:
+            raise StudyError(f"{path} has a line of over {MAX_LINE_BYTES >> 20} MB, which is the limit.")
+        head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) // 2 * 2]
+    encoding = _encoding(head)
+    text = head.decode(encoding, errors="replace").removeprefix("\ufeff")
+    lines = re.split(r"\r\n|\r|\n", text, maxsplit=MAX_TITLE_LINES)[:MAX_TITLE_LINES]
+    csv.field_size_limit(MAX_LINE_BYTES)
+
+    headers = []
+    for separator in ",\t;| ":
+        # Only a line that could be the header is split: a data line of a wide extract is long.
+        rows: list[list[str]] = []
+        for line in lines:
+            rows.append(next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
+            if _header_row(rows[-1:], is_key) is not None and sum(bool(cell.strip()) for cell in rows[-1]) > 1:
+                break
+        if (index := _header_row(rows, is_key)) is not None:
+            headers.append((sum(bool(cell.strip()) for cell in rows[index]), index, separator, rows[index]))
+        if headers and max(headers)[0] > (20 if separator in ",\t;" else 0):
+            break
+    if not headers:
+        return None
+    _, index, separator, header = max(headers, key=lambda candidate: candidate[0])
+    columns = [name.strip() for name in header]
+    options = _TextOptions(path, columns, index + 1, separator, encoding, is_quoted or separator != "\t")
+    return Table(path, columns, index + 1, options.stream, Dialect(separator=separator))
+
+
+@dataclass
+class _TextOptions:
+    path: Path
+    columns: list[str]
+    header_line: int
+    separator: str
+    encoding: str
+    is_quoted: bool
+
+    def stream(self, wanted: list[str]) -> Iterator[pa.Table]:
+        if repeated := [name for name in wanted if self.columns.count(name) > 1]:
+            raise StudyError(f"{self.path} has more than one column named {repeated[0]}; keep one.")
+        problems = []
+
+        def judge(row: Any) -> str:
+            if not row.text.strip(' \t,;|"\x1a'):
+                return "skip"
+            problems.append(
+                f"{self.path}, line {row.number:,}: {row.actual_columns} cells where the header has "
+                f"{row.expected_columns}. The file may be cut off, or a cell may need quotes; mend or export it again."
+            )
+            return "error"
+
+        position = {name: str(i) for i, name in enumerate(self.columns)}
+        last = str(len(self.columns) - 1)
+        read = list(dict.fromkeys([*(position[name] for name in wanted), last]))
+        try:
+            with open_bytes(self.path) as stream:
+                for batch in pyarrow.csv.open_csv(
+                    stream,
+                    pyarrow.csv.ReadOptions(
+                        use_threads=False,  # or bad rows have no number
+                        block_size=2 * MAX_LINE_BYTES,
+                        skip_rows=self.header_line,
+                        column_names=[str(i) for i in range(len(self.columns))],
+                        encoding="utf8" if self.encoding in ("ascii", "utf_8") else self.encoding,
+                    ),
+                    pyarrow.csv.ParseOptions(
+                        delimiter=self.separator,
+                        quote_char='"' if self.is_quoted else False,
+                        newlines_in_values=True,
+                        ignore_empty_lines=False,
+                        invalid_row_handler=judge,
+                    ),
+                    pyarrow.csv.ConvertOptions(
+                        include_columns=read,
+                        column_types={last: pa.binary()} | {position[name]: pa.string() for name in wanted},
+                        null_values=[""],
+                        strings_can_be_null=True,
+                    ),
+                ):
+                    # An unclosed quote in the last column swallows the rows below it without changing any count.
+                    if pc.any(pc.match_substring_regex(batch[last], self._whole_row)).as_py():
+                        raise StudyError(f"{self.path}: a quotation mark in column {self.columns[-1]} is never closed.")
+                    yield pa.Table.from_batches([batch.select([position[name] for name in wanted])]).rename_columns(
+                        wanted
+                    )
+        except pa.ArrowInvalid as error:
+            if not problems and "Empty CSV" not in str(error) and "Could not skip" not in str(error):
+                raise
+        if problems:
+            raise StudyError(problems[0])
+
+    @property
+    def _whole_row(self) -> str:
+        separator = f"\\x{ord(self.separator):02x}"
+        return f"\\n([^\\n{separator}]*{separator}){{{min(len(self.columns) - 1, 30)}}}"
+
+
+def _parquet(path: Path) -> Table:
+    def stream(wanted: list[str]) -> Iterator[pa.Table]:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            for batch in file.iter_batches(max(1000, min(BATCH_ROWS, 20_000_000 // len(wanted))), columns=wanted):
+                yield pa.Table.from_batches([batch]).select(wanted)
+
+    return Table(path, pyarrow.parquet.read_schema(path).names, 0, stream)
+
+
+def _sheets(path: Path) -> Iterator[pl.DataFrame]:
+    workbook = fastexcel.read_excel(path)
+    for name in workbook.sheet_names:
+        yield workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+
+
+def _workbook(path: Path, is_key: Callable[[str], bool]) -> Table | None:
+    found = []
+    for sheet in _sheets(path):
+        rows = [[cell or "" for cell in row] for row in sheet.head(MAX_TITLE_LINES).iter_rows()]
+        if (index := _header_row(rows, is_key)) is not None:
+            found.append((sheet, index, [name.strip() for name in rows[index]]))
+    if len(found) > 1:
+        raise StudyError(f"{path} has {len(found)} sheets that could be the table; save each as a file of its own.")
+    if not found:
+        return None
+    sheet, index, columns = found[0]
+
+    def stream(wanted: list[str]) -> Iterator[pa.Table]:
+        chosen = [sheet.to_series(columns.index(name)).alias(name) for name in wanted]
+        yield pl.DataFrame(chosen).slice(index + 1).to_arrow()
+
+    return Table(path, columns, index + 1, stream)
+
+
+def _statistics_file(path: Path) -> Table:
+    import pyreadstat
+
+    read = getattr(pyreadstat, f"read_{kind_of(path)[1:]}")
+
+    def attempt(**options: Any) -> Any:
+        try:
+            return read(str(path), output_format="polars", **options)
+        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
+            raise ValueError from None
+
+    about = attempt(metadataonly=True)[1]
+
+    def stream(wanted: list[str]) -> Iterator[pa.Table]:
+        for offset in range(0, about.number_rows, 2 * BATCH_ROWS):
+            yield attempt(usecols=wanted, row_offset=offset, row_limit=2 * BATCH_ROWS)[0].select(wanted).to_arrow()
+
+    return Table(path, list(about.column_names), 0, stream)

@@ -1,0 +1,111 @@
+"""UK Biobank's record tables, which have a row for each hospital episode, diagnosis, death or cause of death."""
+
+from collections.abc import Callable, Iterator
+
+import polars as pl
+
+from ..errors import StudyError
+from .cells import Cells
+from .records import Findings, diagnoses_frame, icd9_cancers, icd10_codes, rows_of
+from .tabular import Table
+
+# Each table is known by these columns. The last entry catches the record tables that are not used.
+KINDS = {
+    "hesin_diag": ("diag_icd10", "level"),
+    "hesin": ("epistart", "ins_index"),
+    "death_cause": ("cause_icd10",),
+    "death": ("date_of_death", "ins_index"),
+    "unused record": ("ins_index",),
+}
+IS_PRIMARY = dict.fromkeys(["1", "primary/main diagnosis", "primary cause of death"], True) | dict.fromkeys(
+    ["2", "3", "secondary diagnosis", "external cause", "contributory cause of death"], False
+)
+
+
+def _spellings(name: str, kind: str) -> tuple[str, str]:
+    return name, f"{kind}.{name}"  # `dx extract_dataset` puts the table's name first
+
+
+def kind_of_record_table(table: Table) -> str | None:
+    for kind, names in KINDS.items():
+        if all(table.find(*_spellings(name, kind)) for name in names):
+            return kind
+    if table.find("admidate") and table.find("ins_index"):
+        return "hesin"
+    # A death table may be cut down to its id and date. A participant file spells that title with spaces.
+    return "death" if {"date_of_death", "death.date_of_death"} & {name.lower() for name in table.columns} else None
+
+
+class RecordTables:
+    def __init__(
+        self, tables: dict[str, list[Table]], people: pl.Series, id_column: Callable[[Table], str], findings: Findings
+    ) -> None:
+        self.tables, self.people, self.id_column, self.findings = tables, people, id_column, findings
+
+    def _read(
+        self, kind: str, *required: str, optional: tuple[str, ...] = ()
+    ) -> Iterator[tuple[Cells, dict[str, str], pl.Series]]:
+        for table in self.tables.get(kind, []):
+            table.dialect.date_order = table.dialect.date_order or self._order_of_dates(table)
+            columns = {name: table.require(*_spellings(name, kind)) for name in required}
+            columns |= {name: column for name in optional if (column := table.find(*_spellings(name, kind)))}
+            cells = table.read([self.id_column(table), *columns.values()])
+            yield cells, columns, rows_of(cells.ids(self.id_column(table)), self.people)
+
+    @staticmethod
+    def _order_of_dates(table: Table) -> str | None:
+        """The data portal writes tab-separated, day-first files. Any other has been through someone's hands."""
+        return "day_first" if table.dialect.separator == "\t" else None
+
+    def deaths(self) -> pl.DataFrame:
+        parts = [pl.DataFrame(schema={"person": pl.UInt32, "day": pl.Int32})]
+        for cells, columns, person in self._read("death", "date_of_death"):
+            parts.append(pl.DataFrame({"person": person, "day": cells.days(columns["date_of_death"])}))
+        return pl.concat(parts)
+
+    def death_causes(self) -> pl.DataFrame:
+        parts = [pl.DataFrame(schema={"person": pl.UInt32, "value": pl.String, "is_primary": pl.Boolean})]
+        for cells, columns, person in self._read("death_cause", "cause_icd10", "level"):
+            is_primary = _is_primary(cells, columns["level"])
+            parts.append(
+                pl.DataFrame({"person": person, "value": cells.text(columns["cause_icd10"]), "is_primary": is_primary})
+            )
+        return pl.concat(parts)
+
+    def diagnoses(self) -> Iterator[pl.DataFrame]:
+        if not {"hesin", "hesin_diag"} <= set(self.tables):
+            return
+        episodes = self._episodes()
+        for cells, columns, person in self._read(
+            "hesin_diag", "ins_index", "level", "diag_icd10", optional=("diag_icd9",)
+        ):
+            keys = pl.DataFrame({"person": person, "episode": cells.numbers(columns["ins_index"])})
+            dated = keys.join(episodes, on=["person", "episode"], how="left", maintain_order="left")
+            is_orphan = dated["is_known"].is_null() & person.is_not_null()
+            mend = "The hesin table may be cut off or from another release; export the two together"
+            cells.refuse(columns["ins_index"], is_orphan, "a diagnosis whose episode is not in hesin", mend)
+            codes = icd10_codes(cells.text(columns["diag_icd10"]), self.findings)
+            yield diagnoses_frame(person, codes, dated["day"], _is_primary(cells, columns["level"]))
+            if "diag_icd9" in columns:
+                yield diagnoses_frame(
+                    person, icd9_cancers(cells.text(columns["diag_icd9"])), dated["day"], False, "registry"
+                )
+
+    def _episodes(self) -> pl.DataFrame:
+        """UK Biobank dates a diagnosis by the start of its episode, or failing that by the admission."""
+        parts = []
+        for cells, columns, person in self._read("hesin", "ins_index", optional=("epistart", "admidate")):
+            dates = [columns[name] for name in ("epistart", "admidate") if name in columns]
+            cells.learn_date_order(dates)
+            day = pl.coalesce(cells.days(column) for column in dates)
+            parts.append(pl.select(person=person, episode=cells.numbers(columns["ins_index"]), day=day, is_known=True))
+        episodes = pl.concat(parts).drop_nulls("person").unique()
+        if n_repeats := len(episodes) - episodes.n_unique(["person", "episode"]):
+            raise StudyError(
+                f"{self.tables['hesin'][0].path}: {n_repeats:,} episodes have two dates; keep one release."
+            )
+        return episodes
+
+
+def _is_primary(cells: Cells, column: str) -> pl.Series:
+    return cells.decoded(column, IS_PRIMARY, "a level (1, 2 or 3)").fill_null(False)

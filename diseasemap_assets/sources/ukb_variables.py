@@ -1,0 +1,111 @@
+"""Turns UK Biobank fields into the variables that settings name."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import polars as pl
+
+from ..errors import StudyError
+from .cells import Cells, without_point_zero
+from .records import Request
+from .ukb_extract import Extract, answers
+from .ukb_fields import CODINGS, GROUPED, MEASURED, RENUMBERED, Column, describe, parse_column
+
+NO_ANSWER = ["-1", "-3", "do not know", "prefer not to answer"]
+# In a field of whole numbers these are answer codes, not amounts. -10 is "less than one".
+SPECIAL_NUMBERS = {-10.0: 0.0} | dict.fromkeys([-1.0, -2.0, -3.0, -6.0, -7.0, -121.0, -818.0])
+MOST_ANSWER_CODES = 25
+MANY_VALUED = {"sbp": (4080, 93), "education": (6138,)}
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a variable comes from: one column, or fields with many values for a person."""
+
+    name: str
+    column: Column | None = None
+    fields: tuple[int, ...] = ()
+    answer: str | None = None  # "p6177:1" is yes for those who gave that answer
+
+    @property
+    def field(self) -> int:
+        return self.column.field if self.column else self.fields[0]
+
+
+def source_of(name: str) -> Source | None:
+    """None for a name that is no field, which may yet be a column of an extra table."""
+    if name in MANY_VALUED:
+        return Source(name, fields=MANY_VALUED[name])
+    if name in MEASURED or name in GROUPED:
+        return Source(name, Column(MEASURED.get(name) or GROUPED[name][0]))
+    field, _, answer = name.partition(":")
+    column = Column(RENUMBERED.get(int(field), int(field))) if field.isdecimal() else parse_column(field)
+    if column and answer:
+        return Source(name, fields=(column.field,), answer=answer.strip().lower())
+    return Source(name, column) if column else None
+
+
+def derive(source: Source, extract: Extract, request: Request) -> pl.Series | None:
+    if source.name == "sbp":
+        automated, manual = (
+            _per_person(extract, extract.many(field, Cells.numbers), pl.mean("value")) for field in source.fields
+        )
+        return automated if automated is None or manual is None else automated.fill_null(manual)
+    if source.name == "education":
+        level = pl.when((pl.col("value") == 1).any()).then(pl.lit("degree"))
+        level = level.when(pl.col("value").is_in([2, 5, 6]).any()).then(pl.lit("post_16"))
+        levels = _per_person(extract, extract.many(6138, answers(6138)), level)
+        return None if levels is None else levels.fill_null("to_16")
+    if source.column is None:
+        return _gave_answer(source, extract)
+    if source.name in MEASURED:
+        return extract.single(source.column, Cells.numbers)
+    if source.name in GROUPED or (source.field in CODINGS and source.name not in request.numeric):
+        groups = (
+            GROUPED[source.name][1]
+            if source.name in GROUPED
+            else {code: str(code) for code in CODINGS[source.field] if code not in (-1, -3)}
+        )
+        codes = extract.single(source.column, answers(source.field))
+        return None if codes is None else codes.replace_strict(groups, default=None)
+    return extract.single(source.column, partial(_any_field, source=source, request=request))
+
+
+def _per_person(extract: Extract, values: pl.DataFrame | None, summary: pl.Expr) -> pl.Series | None:
+    if values is None:
+        return None
+    people = pl.select(person=pl.int_range(len(extract.ids), dtype=pl.UInt32))
+    summaries = values.group_by("person").agg(summary.alias("value"))
+    return people.join(summaries, on="person", how="left", maintain_order="left")["value"]
+
+
+def _gave_answer(source: Source, extract: Extract) -> pl.Series | None:
+    values = extract.many(source.field, lambda cells, column: without_point_zero(cells.text(column).str.to_lowercase()))
+    if values is not None and not (values["value"] == source.answer).any():
+        raise StudyError(f"No one gave the answer in {source.name}. Spell it as the export does: as a code or a label.")
+    gave = pl.when(~pl.col("value").is_in(NO_ANSWER).all()).then((pl.col("value") == source.answer).any().cast(float))
+    answered = _per_person(extract, values, gave.fill_null(float("nan")))
+    # No entry means no: a list of medicines is empty for those who take none.
+    return None if answered is None else answered.fill_null(0.0).fill_nan(None)
+
+
+def _any_field(cells: Cells, column: str, source: Source, request: Request) -> pl.Series:
+    text = cells.text(column)
+    mend = f'Ask about one answer, as in "p{source.field}:1"'
+    cells.refuse(column, text.str.contains(r"\||^\["), "several answers in one cell", mend)
+    if source.name in request.categorical or (values := cells.try_numbers(column))[0].count() == 0:
+        return without_point_zero(text).set(text.str.to_lowercase().is_in(NO_ANSWER).fill_null(False), None)
+    numbers, is_bad = values
+    cells.refuse(column, is_bad & ~text.str.to_lowercase().is_in(NO_ANSWER), "not a number", "Export raw codes")
+    if not (numbers == numbers.round()).all():
+        return numbers
+    if set(numbers.filter(numbers < 0)) <= set(SPECIAL_NUMBERS):
+        numbers = numbers.replace(SPECIAL_NUMBERS)
+    levels = set(numbers.drop_nulls())
+    if len(levels) <= MOST_ANSWER_CODES and not levels <= {0.0, 1.0} and source.name not in request.numeric:
+        raise StudyError(
+            f"{cells.path}, column {column}: {describe(source.field)} holds a few whole numbers, which could be answer "
+            f'codes or amounts. In study.toml, give its baseline code with reference = {{ "{source.name}" = ... }}, '
+            f'or write numeric = ["{source.name}"].'
+        )
+    return numbers

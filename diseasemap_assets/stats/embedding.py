@@ -1,0 +1,89 @@
+"""UMAP maps of profiles, and the search for their best density clustering."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Array
+from .partitions import NOISE
+
+
+class Recipe(NamedTuple):
+    n_neighbors: int
+    min_dist: float
+    method: str
+    eps: float | None
+    min_size: int
+
+
+class Map(NamedTuple):
+    recipe: Recipe
+    points: Array
+    labels: Array
+    silhouette: float
+
+
+def grid(
+    n_items: int, n_neighbors: Sequence[int], min_dist: Sequence[float], eps: Sequence[float], min_size: Sequence[int]
+) -> list[Recipe]:
+    neighbourhoods = sorted({min(size, n_items - 1) for size in n_neighbors})
+    methods = [("hdbscan", None), *(("dbscan", radius) for radius in eps)]
+    sizes = sorted({min(size, n_items) for size in min_size})
+    return [Recipe(k, d, *method, size) for k, d, method, size in product(neighbourhoods, min_dist, methods, sizes)]
+
+
+def search(profiles: Array, recipes: Sequence[Recipe], seed: int) -> Iterator[Map]:
+    embeddings: dict[tuple[int, float], Array] = {}
+    for recipe in recipes:
+        if recipe[:2] not in embeddings:
+            embeddings[recipe[:2]] = _embed(profiles, recipe.n_neighbors, recipe.min_dist, seed)
+        points = embeddings[recipe[:2]]
+        labels = _cluster(points, recipe)
+        yield Map(recipe, points, labels, silhouette(points, labels))
+
+
+def best(maps: Sequence[Map]) -> Map:
+    """The highest silhouette; of equals, the first."""
+    return max(maps, key=lambda candidate: round(candidate.silhouette, 9))
+
+
+def silhouette(points: Array, labels: Array) -> float:
+    """Noise points score 0. Dropping them would reward a clustering for discarding most diseases."""
+    from sklearn.metrics import silhouette_samples
+
+    is_clustered = labels != NOISE
+    if not 1 < len(np.unique(labels[is_clustered])) < is_clustered.sum():
+        return 0.0
+    return float(silhouette_samples(points[is_clustered], labels[is_clustered]).sum() / len(labels))
+
+
+def other_scores(points: Array, labels: Array) -> tuple[float, float]:
+    """Calinski-Harabasz and Davies-Bouldin, of the clustered points."""
+    from sklearn.metrics import calinski_harabasz_score, davies_bouldin_score
+
+    points, labels = points[labels != NOISE], labels[labels != NOISE]
+    if not 1 < len(np.unique(labels)) < len(labels):
+        return np.nan, np.nan
+    return float(calinski_harabasz_score(points, labels)), float(davies_bouldin_score(points, labels))
+
+
+def _embed(profiles: Array, n_neighbors: int, min_dist: float, seed: int) -> Array:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=ImportWarning, module="umap")
+        from umap import UMAP
+
+    # The spectral start comes from an eigen-solver whose result can differ from run to run.
+    start = "pca" if profiles.shape[1] > 1 else "random"
+    reducer = UMAP(n_neighbors=n_neighbors, min_dist=min_dist, init=start, random_state=seed, n_jobs=1)
+    return np.asarray(reducer.fit_transform(profiles), dtype=float)
+
+
+def _cluster(points: Array, recipe: Recipe) -> Array:
+    from sklearn.cluster import DBSCAN, HDBSCAN
+
+    if recipe.method == "dbscan":
+        return np.asarray(DBSCAN(eps=recipe.eps, min_samples=recipe.min_size).fit_predict(points))
+    return np.asarray(HDBSCAN(min_cluster_size=recipe.min_size, copy=True).fit_predict(points))

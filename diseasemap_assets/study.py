@@ -1,0 +1,134 @@
+"""Where a study keeps things."""
+
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from .disclosure import Disclosure
+from .errors import StudyError
+from .settings import ReleaseSettings, Settings
+from .toml_files import read_settings
+
+WITHDRAWALS = re.compile(r"(w\d+_\d[\d_-]*\b.*|withdrawals?([_ -].*)?)\.(csv|txt|tsv|xlsx)(\.gz)?", re.IGNORECASE)
+
+
+def files_under(folder: Path) -> list[Path]:
+    """Every file, through links too, but for hidden ones and the lock files of open workbooks."""
+    found, seen = [], set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        is_new = (real := Path(parent).resolve()) not in seen
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if is_new and not name.startswith((".", "__MACOSX")))
+        found += [Path(parent, name) for name in names if is_new and not name.startswith((".", "~$"))]
+    return sorted(found)
+
+
+@dataclass(frozen=True)
+class Release:
+    folder: Path
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def settings_file(self) -> Path:
+        return self.folder / "release.toml"
+
+    @cached_property
+    def settings(self) -> ReleaseSettings:
+        return read_settings(self.settings_file, ReleaseSettings)
+
+    @property
+    def data(self) -> Path:
+        folder = self.folder / Path(self.settings.data).expanduser()
+        if not folder.is_dir():
+            raise StudyError(f"{self.settings_file}: data names {folder}, which is not a folder; correct the path.")
+        return folder
+
+    def file(self, name: str) -> Path:
+        """A file that the settings name: with the data, beside `release.toml`, or by its full path."""
+        for folder in (self.data, self.folder):
+            if (path := folder / Path(name).expanduser()).is_file():
+                return path
+        raise StudyError(f"{name} is named in the settings but is not in {self.data}; correct the path.")
+
+    def validation_files(self) -> list[Path]:
+        return [self.file(name) for source in self.settings.validation for name in (source.path, source.layout) if name]
+
+
+@dataclass(frozen=True)
+class Study:
+    folder: Path
+
+    @classmethod
+    def at(cls, path: str | Path) -> "Study":
+        folder = Path(path).expanduser().resolve()
+        if not (folder / "study.toml").is_file():
+            raise StudyError(f"{folder / 'study.toml'} does not exist. Start a study with: diseasemap init {path}")
+        return cls(folder)
+
+    @property
+    def settings_file(self) -> Path:
+        return self.folder / "study.toml"
+
+    @cached_property
+    def settings(self) -> Settings:
+        return read_settings(self.settings_file, Settings)
+
+    def file(self, name: str) -> Path:
+        if not (path := self.folder / Path(name).expanduser()).is_file():
+            raise StudyError(f"{self.settings_file} names {name}, but {path} does not exist; correct the path.")
+        return path
+
+    def releases(self) -> list[Release]:
+        """Those that have a `release.toml`, in order of name."""
+        files = sorted(self.folder.glob("releases/*/release.toml"))
+        return [Release(file.parent) for file in files if not file.parent.name.startswith(".")]
+
+    def release(self, name: str | None = None) -> Release:
+        releases = self.releases()
+        matches = [release for release in releases if name in (None, release.name)]
+        if not matches:
+            known = f" The releases are {', '.join(release.name for release in releases)}." if releases else ""
+            raise StudyError(
+                f"{self.folder / 'releases' / (name or '<name>') / 'release.toml'} does not exist. "
+                f"Put the data files in that folder, and write release.toml last.{known}"
+            )
+        return matches[-1]
+
+    def withdrawal_files(self) -> list[Path]:
+        """Every list anywhere in the study, or with any release's data."""
+        folders = [self.folder]
+        for release in self.releases():
+            try:
+                folders.append(release.data)
+            except StudyError:
+                continue  # an old release's mount may be gone, and each new list repeats the older ones
+        found = {path.resolve() for top in folders for path in files_under(top) if WITHDRAWALS.fullmatch(path.name)}
+        return sorted(found)
+
+    def disclosure(self, release: Release) -> Disclosure:
+        return Disclosure(self.settings.disclosure.threshold or (20 if release.settings.format == "omop" else 10))
+
+    def results(self, release: str) -> Path:
+        return self.folder / "results" / release
+
+    def atlas(self, release: str) -> Path:
+        return self.results(release) / "atlas.duckdb"
+
+    def report(self, release: str) -> Path:
+        return self.results(release) / "report.html"
+
+    def published_releases(self) -> list[str]:
+        return sorted(path.parent.name for path in self.folder.glob("results/*/atlas.duckdb") if path.exists())
+
+    def private(self, *names: str) -> Path:
+        """A folder of working data, which only its owner can enter."""
+        folder = self.folder
+        for name in (".diseasemap", *names):
+            folder /= name
+            folder.mkdir(mode=0o700, exist_ok=True)
+        return folder

@@ -1,0 +1,6 @@
+-- The diagnoses that can end follow-up in the risk-factor atlas, stored by chapter so that one is quick to find.
+select member, chapter, code, age_days
+from diagnoses
+join codes using (code)
+where origin = 'diagnosis' and (is_primary or not $is_primary_only)
+order by chapter
