@@ -12,19 +12,24 @@ import duckdb
 import polars as pl
 
 from . import __version__
+from .diseases.lists import list_file
 from .errors import StudyError
 from .files import make_folder, replacing
 from .fingerprints import LIBRARIES, code_version
 from .queries import OFFLINE
 from .schemas import TABLES, Schema, conform, empty, is_private, published_name
-from .schemas.publication import DATA_DICTIONARY
+from .schemas.publication import DATA_DICTIONARY, PROVENANCE
 from .study import Release, Study
 
 FORMAT_VERSION = 1
 PUBLISHED: dict[str, Schema] = {published_name(schema): schema for schema in TABLES.values() if not is_private(schema)}
 
 
-def provenance(study: Study, release: Release) -> list[dict[str, str]]:
+def provenance(study: Study, release: Release) -> pl.DataFrame:
+    rules = study.settings.risk_factors
+    is_builtin = (
+        release.settings.coding == "icd10" and not isinstance(rules.diseases, list) and not list_file(study, rules)
+    )
     facts = {
         "format_version": FORMAT_VERSION,
         "study": study.folder.name,
@@ -34,10 +39,11 @@ def provenance(study: Study, release: Release) -> list[dict[str, str]]:
         "disclosure_threshold": study.disclosure(release).threshold,
         "settings": json.dumps(study.settings.of_results()),
         "release_settings": release.settings.model_dump_json(),
+        "risk_factors_list": "builtin" if is_builtin else "own",
         "code_version": code_version(),
         "software": json.dumps({"diseasemap": __version__} | {name: version(name) for name in LIBRARIES}),
     }
-    return [{"name": name, "value": str(value)} for name, value in facts.items()]
+    return conform(PROVENANCE, [{"name": name, "value": str(value)} for name, value in facts.items()])
 
 
 def data_dictionary() -> pl.DataFrame:

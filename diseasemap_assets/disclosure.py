@@ -1,10 +1,19 @@
-"""Disclosure control. Every count of people that leaves `atlas.duckdb` passes through here."""
+"""Disclosure control. Whatever leaves `atlas.duckdb` passes through here: report, export, metadata and logs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import polars as pl
 
 ROUNDING = 10
+BAND_YEARS = 5
+SMALLEST_CHECKSUMMED = 512  # bytes; the ids in a shorter list could be found from its checksum by trial
+# Tables of estimates, with the table that counts each one's cases.
+ESTIMATES = {
+    **dict.fromkeys(["risk_factor_estimates", "risk_factor_covariances"], "disease_selection"),
+    **dict.fromkeys(["biomarker_profiles", "biomarker_lasso_profiles", "biomarker_confounders"], "biomarker_selection"),
+    "exposure_scan": "exposure_scan",
+}
 
 
 @dataclass(frozen=True)
@@ -13,25 +22,50 @@ class Disclosure:
 
     threshold: int
 
-    @property
-    def hidden(self) -> str:
-        return f"{self.threshold} or fewer"
-
-    def number(self, count: int | None) -> int | None:
+    def number(self, count: int) -> int | None:
         """The rounded count, or None if it is hidden."""
-        if count is None or 0 < count <= self.threshold:
-            return None
-        return (count + ROUNDING // 2) // ROUNDING * ROUNDING
+        return None if 0 < count <= self.threshold else (count + ROUNDING // 2) // ROUNDING * ROUNDING
 
     def text(self, count: int) -> str:
         number = self.number(count)
-        return self.hidden if number is None else f"{number:,}"
+        return f"{self.threshold} or fewer" if number is None else f"{number:,}"
 
-    def share(self, count: int, total: int) -> float | None:
-        """A proportion of rounded counts, or None if either is hidden."""
-        part, whole = self.number(count), self.number(total)
-        return None if part is None or not whole else part / whole
+    def texts(self, counts: pl.Series) -> pl.Series:
+        texts = {count: self.text(count) for count in counts.drop_nulls().unique()}
+        return counts.replace_strict(texts, default=None, return_dtype=pl.String) if texts else counts.cast(pl.String)
 
-    def column(self, counts: pl.Series) -> pl.Series:
-        """Rounded counts, with null where hidden."""
-        return pl.Series(counts.name, [self.number(count) for count in counts], pl.Int64)
+
+def protect(name: str, read: Callable[[str], pl.DataFrame], counts: list[str], disclosure: Disclosure) -> pl.DataFrame:
+    """A table with its counts as safe text, and without the other values that a few people would show through."""
+    table, limit = read(name), disclosure.threshold
+    if name == "cumulative_incidence":
+        table = _in_age_bands(table, limit)
+    elif name == "baseline_characteristics":
+        table = table.with_columns(pl.when(pl.col("n") > limit).then(pl.col("mean", "sd").round_sig_figs(3)))
+    elif name == "input_files":  # a file's size counts its lines
+        table = table.with_columns(
+            sha256=pl.when(pl.col("n_bytes") >= SMALLEST_CHECKSUMMED).then("sha256"), n_bytes=None
+        )
+    elif name in ESTIMATES:
+        few = read(ESTIMATES[name]).filter(pl.col("n_cases") <= limit)
+        table = table.join(
+            few,
+            on=[key for key in ("disease", "sex", "exposure") if key in few.columns],
+            how="anti",
+            maintain_order="left",
+        )
+    return table.with_columns(disclosure.texts(table[column]) for column in counts)
+
+
+def _in_age_bands(curves: pl.DataFrame, limit: int) -> pl.DataFrame:
+    """A curve's start, and then every fifth birthday by which enough new cases have come."""
+    is_kept, curve, n_before = [], None, 0
+    for disease, sex, age, n_at_risk, n_cases in curves.select(
+        "disease", "sex", "age", "n_at_risk", "n_cases"
+    ).iter_rows():
+        is_kept.append(
+            curve != (disease, sex) or (age % BAND_YEARS == 0 and min(n_cases - n_before, n_at_risk) > limit)
+        )
+        curve, n_before = (disease, sex), n_cases if is_kept[-1] else n_before
+    kept = curves.filter(pl.Series(is_kept, dtype=pl.Boolean)).filter(pl.len().over("disease", "sex") > 1)
+    return kept.with_columns(pl.col("incidence").round_sig_figs(2))

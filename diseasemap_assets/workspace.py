@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 import polars as pl
 from filelock import FileLock, Timeout
 
+from .atlas_file import provenance
 from .diseases.lists import DiseaseLists, disease_lists
 from .errors import StudyError
 from .files import PARTIAL, replacing
@@ -99,6 +100,8 @@ class Run:
 
     def published(self, name: str) -> pl.DataFrame:
         """A table of the atlas, from those of its parts that are made so far."""
+        if name == "provenance":
+            return provenance(self.study, self.release)
         parts = [schema for schema in TABLES.values() if published_name(schema) == name]
         return pl.concat(
             self.table(part) if (self.folder / f"{part.name}.parquet").exists() else empty(part) for part in parts

@@ -78,7 +78,10 @@ def weights_sum_to_one(run: Run) -> str | None:
 
 def ensembles_converged(run: Run) -> str | None:
     """Every penalised Cox fit reached its optimum."""
-    return naming("These did not converge", run.table(biomarkers.ENSEMBLES).filter(~pl.col("converged"))["disease"])
+    return naming(
+        "Too few cases for the confounders? Raise biomarkers.min_cases. These did not converge",
+        run.table(biomarkers.ENSEMBLES).filter(~pl.col("converged"))["disease"],
+    )
 
 
 def lasso_converged(run: Run) -> str | None:

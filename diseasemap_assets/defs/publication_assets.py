@@ -3,13 +3,13 @@
 from importlib import import_module
 from typing import Any
 
-import polars as pl
 
 from .. import release_diff
-from ..atlas_file import PUBLISHED, AtlasFile, data_dictionary, provenance, publish
+from ..atlas_file import PUBLISHED, AtlasFile, data_dictionary, publish
 from ..errors import Skipped, StudyError
 from ..refresh import mark_published
 from ..report.page import write_report
+from ..report.results import opened
 from ..schemas import biomarkers, cohort, conform, is_private, publication, risk_factors
 from ..workspace import Run
 from .stages import MAKERS, all_stages, stage
@@ -21,10 +21,6 @@ GROUP = "publication"
 COMPARED = [cohort.COHORT_FLOW, risk_factors.SELECTION, risk_factors.CLUSTERS, biomarkers.PROFILES, biomarkers.CLUSTERS]
 
 
-def _provenance(run: Run) -> pl.DataFrame:
-    return conform(publication.PROVENANCE, provenance(run.study, run.release))
-
-
 @stage(GROUP, makes=publication.DIFF, uses=COMPARED, is_reusable=False)
 def diff_releases(run: Run) -> list[Any]:
     """Compares the results with those of the latest earlier release that has an atlas."""
@@ -32,9 +28,7 @@ def diff_releases(run: Run) -> list[Any]:
         raise Skipped("No earlier release has an atlas to compare with.")
     try:
         with AtlasFile(run.study.atlas(earlier[-1])) as old:
-            return release_diff.diff(
-                old.table, lambda name: _provenance(run) if name == "provenance" else run.published(name)
-            )
+            return release_diff.diff(old.table, run.published)
     except StudyError as error:  # the old atlas must not hold up the new one
         raise Skipped(str(error)) from None
 
@@ -75,7 +69,6 @@ def atlas(run: Run) -> None:
     ]
     own = {
         "notes": conform(publication.NOTES, notes),
-        "provenance": _provenance(run),
         "data_dictionary": data_dictionary(),
     }
     run.require_unchanged_inputs()
@@ -87,6 +80,6 @@ def atlas(run: Run) -> None:
 @stage(GROUP, needs=[atlas], is_reusable=False, summarise=lambda run: {"path": str(run.study.report(run.release.name))})
 def report(run: Run) -> None:
     """Writes report.html from atlas.duckdb alone: one file that needs no network, with small counts hidden."""
-    with AtlasFile(run.study.atlas(run.release.name)) as published:
-        write_report(published.table, run.study.report(run.release.name))
+    with opened(run.study.atlas(run.release.name)) as results:
+        write_report(results, run.study.report(run.release.name))
     mark_published(run.study, run.release)

@@ -14,6 +14,7 @@ import dagster as dg
 
 from ..errors import Skipped, StudyError
 from ..report.previews import preview
+from ..report.results import Results
 from ..schemas import Schema, conform, empty, is_private
 from ..workspace import Run
 from .checks import Check
@@ -91,11 +92,7 @@ def _execute(stage: Stage, run: Run) -> dict[str, Any]:
     if not record["skipped"]:
         record["problems"] = {check.__name__: problem for check in stage.checks if (problem := check(run))}
         record["summary"] = stage.summarise(run)
-        record["figure"] = (
-            preview(stage.figure, run.published, run.disclosure, run.release.settings.simulated, run.settings)
-            if stage.figure
-            else None
-        )
+        record["figure"] = preview(stage.figure, Results(run.published)) if stage.figure else None
     if not record["problems"]:  # without a record, no later stage runs: in this run or in any other
         run.require_unchanged_inputs()
         run.save_record(stage.name, record)

@@ -41,7 +41,7 @@ def simulate_people(n: int, random: np.random.Generator) -> People:
     birth = birth_days(born.dt.year(), born.dt.month()).to_numpy()
     entry_age = (entry - birth) / DAYS_PER_YEAR
     age = _standard(entry_age)
-    townsend = np.round(random.gamma(2.6, 1.87, n) - 6.25, 2)
+    townsend = np.round(19 * random.beta(1.7, 4.9, n) - 6.25, 2)
     poverty = _standard(townsend)
     height = np.round(np.where(is_male, 175.6, 162.4) - age - 0.5 * poverty + random.normal(0, 6.4, n), 1)
     bmi = np.round(np.exp(3.285 + 0.027 * is_male + 0.008 * age + 0.015 * poverty + random.normal(0, 0.165, n)), 3)

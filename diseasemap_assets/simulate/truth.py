@@ -64,7 +64,7 @@ class Planted:
 
 def _catalogue(n_diseases: int) -> list[tuple[Disease, float, float]]:
     """The commonest categories first, and then a long tail of rare ones."""
-    sexes = {code: disease.sex for disease in builtin_list("biomarkers") for code in disease.codes}
+    sexes = {code: disease.sex for disease in builtin_list("biomarkers") for code in disease.codes} | {"C50": "female"}
     shares = {code: pair for pair, codes in FREQUENCIES.items() for code in codes.split()}
     studied = {
         code[:3] for disease in builtin_list("risk_factors") if not disease.is_excluded for code in disease.codes

@@ -6,8 +6,12 @@ import numpy as np
 
 from .arrays import Array, kernel
 
-MAX_STEPS = 200
+MAX_STEPS, USUAL_STEPS, MAX_ATTEMPTS = 400, 40, 10
+# On unpenalised standardised columns: a prior SD of 300. It moves a sound fit's penalised coefficients by about 1e-8,
+# and keeps a confounder finite when some level or age has no case.
+LEAST_RIDGE = 1e-5
 MAX_SWEEPS = 2000
+SINGLE_PRECISION = 5e-7
 
 
 class Loss(Protocol):
@@ -29,59 +33,72 @@ class Descent:
         self.loss, self.coef = loss, coef
         self.value, self.gradient = loss.evaluate(coef)
         self.hessians = loss.curvature(coef) if hessians is None else hessians
+        self.damping = np.zeros(len(coef))
 
     def solve(self, l1: Array, l2: Array, tolerance: float) -> tuple[Array, Array]:
         """The optima, and whether each converged. An infinite `l1` holds its coefficient at zero.
 
         `tolerance` bounds the Newton decrement of the last step, which is taken without another evaluation.
         """
-        previous = np.full(len(self.coef), np.inf)
-        is_fresh = False
-        for _ in range(MAX_STEPS):
-            step, decrement = _steps(self.hessians, self.gradient, self.coef, l1, l2, tolerance)
-            if (decrement <= tolerance).all():
+        is_free = l1 + l2 == 0
+        l2 = np.where(is_free, LEAST_RIDGE, l2)
+        previous, is_fresh = np.full(len(self.coef), np.inf), False
+        for n_steps in range(MAX_STEPS):
+            step, decrement = _steps(self.hessians, self.gradient, self.coef, l1, l2, 0 * self.damping, tolerance)
+            # A fit that is still going is near separation, where single precision resolves less.
+            is_done = decrement <= tolerance * (1 if n_steps < USUAL_STEPS else 100) + self._noise()
+            if is_done.all():
                 break
-            if not is_fresh and (decrement > np.maximum(previous / 10, tolerance)).any():
+            if not is_fresh and (~is_done & (decrement > previous / 10)).any():
                 self.hessians, is_fresh = self.loss.curvature(self.coef), True
                 continue
-            self._move(step, l1, l2)
+            self._move(step, l1, l2, is_free, tolerance)
             previous, is_fresh = decrement, False
-        return self.coef + step, decrement <= tolerance
+        return self.coef + np.where(is_done[:, None], step, 0), is_done
 
-    def _move(self, step: Array, l1: Array, l2: Array) -> None:
+    def _noise(self) -> Array:
+        """The decrement that rounding the coefficients to single precision leaves."""
+        return np.einsum("mjj,mj->m", self.hessians, (SINGLE_PRECISION * self.coef) ** 2).clip(0)
+
+    def _move(self, step: Array, l1: Array, l2: Array, is_free: Array, tolerance: float) -> None:
+        """Take the step, shortened and damped (Levenberg-Marquardt) for each model that it would make worse."""
+
         def penalty(coef: Array) -> Array:
             return np.sum(np.where(coef == 0, 0, l1) * np.abs(coef) + l2 * coef**2 / 2, axis=1)
 
-        # Newton's step in a log hazard or log odds overshoots by about an exponential.
-        longest = np.maximum(np.abs(step).max(axis=1), 1.0)
-        length = (1 + np.log(longest)) / longest
-        to_beat = self.value + penalty(self.coef) + self.loss.rounding
-        for _ in range(30):
-            coef = self.coef + length[:, None] * step
+        to_beat = self.value + penalty(self.coef) + self.loss.rounding + 3 * np.sqrt(self._noise())
+        for attempt in range(MAX_ATTEMPTS):
+            if self.damping.any():
+                step = _steps(self.hessians, self.gradient, self.coef, l1, l2, self.damping, tolerance)[0]
+            # Newton's step in a log hazard or log odds overshoots by about an exponential.
+            longest = np.maximum(np.abs(step * ~is_free).max(axis=1, keepdims=True), 1.0)
+            coef = self.coef + step * (1 + np.log(longest)) / longest
             value, gradient = self.loss.evaluate(coef)
             is_worse = ~(value + penalty(coef) <= to_beat)
             if not is_worse.any():
-                break
-            length[is_worse] /= 2
-        self.coef, self.value, self.gradient = coef, value, gradient
+                self.coef, self.value, self.gradient = coef, value, gradient
+                self.damping = np.where(self.damping < LEAST_RIDGE / 10, 0, self.damping / 5)
+                return
+            self.damping[is_worse] = np.maximum(self.damping[is_worse] * 4 ** (attempt + 1), 1e-3)
+        self.loss.evaluate(self.coef)
 
 
 @kernel
 def _steps(
-    hessians: Array, gradient: Array, coef: Array, l1: Array, l2: Array, tolerance: float
+    hessians: Array, gradient: Array, coef: Array, l1: Array, l2: Array, damping: Array, tolerance: float
 ) -> tuple[Array, Array]:
     steps, decrements = np.empty_like(coef), np.empty(len(coef))
     for model in range(len(coef)):
         hessian = hessians[model].copy()
         for j in range(len(hessian)):
-            hessian[j, j] += l2[model, j]
+            hessian[j, j] += l2[model, j] + damping[model]
         slope = gradient[model] + l2[model] * coef[model]
         step = _quadratic_step(hessian.copy(), slope, coef[model], l1[model], tolerance * 1e-4)
         decrement = 0.0
         for j in range(len(step)):
             for k in range(len(step)):
                 decrement += step[j] * hessian[j, k] * step[k]
-        steps[model], decrements[model] = step, decrement
+        steps[model], decrements[model] = step, abs(decrement)
     return steps, decrements
 
 
@@ -93,7 +110,7 @@ def _quadratic_step(hessian: Array, slope: Array, coef: Array, l1: Array, tolera
     stall the coordinate descent that handles the rest.
     """
     size = len(coef)
-    floor = np.diag(hessian) * 1e-10
+    floor = np.abs(np.diag(hessian)) * 1e-14
     is_eliminated = np.zeros(size, np.bool_)
     for j in np.flatnonzero(l1 == 0):
         if hessian[j, j] > floor[j]:

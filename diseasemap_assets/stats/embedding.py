@@ -77,7 +77,10 @@ def _embed(profiles: Array, n_neighbors: int, min_dist: float, seed: int) -> Arr
 
     # The spectral start comes from an eigen-solver whose result can differ from run to run.
     start = "pca" if profiles.shape[1] > 1 else "random"
-    reducer = UMAP(n_neighbors=n_neighbors, min_dist=min_dist, init=start, random_state=seed, n_jobs=1)
+    # The original layout is the paper's, and it compiles in a tenth of the newer one's time.
+    reducer = UMAP(
+        n_neighbors=n_neighbors, min_dist=min_dist, init=start, random_state=seed, n_jobs=1, compatibility_layout=True
+    )
     return np.asarray(reducer.fit_transform(profiles), dtype=float)
 
 

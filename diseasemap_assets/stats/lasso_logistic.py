@@ -162,7 +162,7 @@ class _Loss:
         hessians = lower + lower.transpose(0, 2, 1)
         diagonal = np.arange(coef.shape[1])
         # A little more than the true diagonal, so that single-precision rounding leaves it positive definite.
-        hessians[:, diagonal, diagonal] = lower[:, diagonal, diagonal] * (1 + 1e-4) + 1e-9
+        hessians[:, diagonal, diagonal] = lower[:, diagonal, diagonal] * (1 + 2e-6) + 1e-9
         return hessians
 
 
@@ -218,7 +218,8 @@ def _hessians(rows: Rows, first_of_fold: Array, coef: Array, trains_on: Array, r
     """Lower triangles, from a systematic sample: a row's chance is `rate` times its variance times its length."""
     dense, first, columns = rows
     size, n_dense = len(coef), dense.shape[1]
-    lower = np.zeros((size, size, N_LANES), np.float32)
+    lower, total = np.zeros((size * size, N_LANES), np.float32), np.zeros((size * size, N_LANES))
+    n_taken = 0
     chance, unused, owed = np.empty((BLOCK_ROWS, N_LANES), np.float32), np.zeros(N_LANES), 0.5
     for fold in range(len(first_of_fold) - 1):
         for block in range(first_of_fold[fold], first_of_fold[fold + 1], BLOCK_ROWS):
@@ -243,4 +244,8 @@ def _hessians(rows: Rows, first_of_fold: Array, coef: Array, trains_on: Array, r
                         add_to(lower, line + k, weight * dense[row, k])
                     for earlier in range(first[row], position + np.uint64(1)):
                         add_to(lower, line + columns[earlier], weight)
-    return lower
+                n_taken += 1
+                if n_taken % 4096 == 0:
+                    flush(lower, total)
+    flush(lower, total)
+    return total.reshape(size, size, N_LANES)

@@ -40,6 +40,9 @@ class CoxProblem:
         rows = _systematic_sample(chances)
         return CoxProblem(self.x[rows], self.centre, self.risk_sets.take(rows), 1 / chances[rows])
 
+    def sample_by_importance(self, importance: Array, n_rows: int) -> "CoxProblem":
+        return self.sample(importance * np.float64(n_rows / max(importance.sum(dtype=float), 1e-300)))
+
 
 class Likelihood:
     """Each derivative costs a pass over the data, so it is computed when first asked for."""

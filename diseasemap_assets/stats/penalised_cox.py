@@ -63,7 +63,7 @@ def _set_up(design: CoxDesign, time: Array, event: Array, penalty: Penalty) -> t
     spread = _column_sd(design.x, is_included)
     m = len(risk_sets.cases) if penalty.per == "event" else np.count_nonzero(is_included)
     strength = m * np.outer(penalty.sizes, penalty.is_penalised * spread ** (2 if penalty.kind == "ridge" else 1))
-    return CoxProblem(design.x, np.zeros(design.x.shape[1]), risk_sets, np.empty(0)), spread, strength
+    return CoxProblem.of(design.x, risk_sets), spread, strength
 
 
 def ridge_shifts(
@@ -72,8 +72,7 @@ def ridge_shifts(
     """How `coef`, a weighted mean of ridge fits, moves when each column of `multipliers` is added to the rows' weights."""
     problem, spread, strength = _set_up(design, time, event, penalty)
     at = Likelihood(problem, coef * design.scale)
-    importance = at.expected * design.leverage
-    sample = problem.sample(importance * (SAMPLE_ROWS_PER_TERM * len(coef) / importance.sum()))
+    sample = problem.sample_by_importance(at.expected * design.leverage, SAMPLE_ROWS_PER_TERM * len(coef))
     rough = Likelihood(sample, at.coef)
     is_fitted = independent_columns(
         rough.information + np.diag(strength.min(axis=0)), np.where(spread == 0, np.inf, np.diag(rough.second_moment))
@@ -148,7 +147,8 @@ class _Loss:
     def __init__(self, problem: CoxProblem, leverage: Array | None, n_controls: int = 0) -> None:
         self.problem, self.leverage, self.n_controls = problem, leverage, n_controls
         self.rounding = 1e-6 * len(problem.risk_sets.cases)
-        self.case_total = problem.case_x.sum(axis=0)
+        self.case_x = problem.x[problem.risk_sets.cases].astype(np.float64)
+        self.case_total = self.case_x.sum(axis=0)
         self.expected = np.empty((len(problem.x), N_LANES), np.float32)
         self.has_curvature = False
 
@@ -156,24 +156,24 @@ class _Loss:
         problem, sets = self.problem, self.problem.risk_sets
         lanes = as_lanes(coef)
         # With no delayed entry, each row's follow-up is its right piece alone.
-        by_piece = _weigh(problem.x, lanes, problem.row_weight, sets.right, len(sets.pieces.low), self.expected)
+        level = as_lanes((coef @ self.case_total / len(sets.cases))[:, None])  # so that a typical case weighs 1
+        by_piece = _weigh(problem.x, lanes, level, problem.row_weight, sets.right, len(sets.pieces.low), self.expected)
         case_weight = self.expected[sets.cases].astype(np.float64)
         denominator = efron_sums(sets, by_piece, case_weight)
         hazard, at_own_time = cumulate(sets, 1 / denominator)
         gradient = _expect(problem.x, sets.right, hazard.astype(np.float32), self.expected)
-        gradient += problem.case_x.T @ (case_weight * at_own_time)
-        value = np.log(denominator).sum(axis=0) - self.case_total @ lanes
+        gradient += self.case_x.T @ (case_weight * at_own_time)
+        value = np.log(denominator / case_weight).sum(axis=0)
         return value[: len(coef)], np.ascontiguousarray(gradient.T[: len(coef)] - self.case_total)
 
     def curvature(self, coef: Array) -> Array:
         """First the two end models' Hessians with the others between them; if that is too rough, each its own."""
         problem = self.problem
-        if self.leverage is not None:
-            importance = self.expected[:, 0] * self.leverage
-            problem = problem.sample(importance * (self.n_controls / max(float(importance.sum()), 1e-30)))
+        if self.leverage is not None and self.n_controls < len(problem.x):
+            problem = problem.sample_by_importance(self.expected[:, 0] * self.leverage, self.n_controls)
             self.n_controls *= 3
         span = coef[-1] - coef[0]
-        if self.has_curvature and self.leverage is not None:
+        if self.has_curvature:
             return np.array([Likelihood(problem, row).information for row in coef])
         self.has_curvature = True
         first = Likelihood(problem, coef[0]).information
@@ -198,14 +198,14 @@ def _column_sd(x: Array, is_included: Array) -> Array:
 
 
 @kernel
-def _weigh(x: Array, coef: Array, row_weight: Array, piece: Array, n_pieces: int, weight: Array) -> Array:
+def _weigh(x: Array, coef: Array, level: Array, row_weight: Array, piece: Array, n_pieces: int, weight: Array) -> Array:
     """Fill `weight` with exp(x b) and return its sums by piece."""
     by_piece = np.zeros((n_pieces, N_LANES))
     for block in range(0, len(x), BLOCK_ROWS):
         end = min(block + BLOCK_ROWS, len(x))
         project(x[block:end], coef, weight[block:end])
         for row in range(block, end):
-            store(weight, row, exp(load(weight, row)) * (row_weight[row] if len(row_weight) else 1.0))
+            store(weight, row, exp(load(weight, row) - load(level, 0)) * (row_weight[row] if len(row_weight) else 1.0))
         for row in range(block, end):
             add_to(by_piece, piece[row], load(weight, row))
     return by_piece

@@ -1,0 +1,1 @@
+"""Everything that leaves the secure environment: the report, its figures and the export."""
