@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..fitting import Fitter
-from ..stats.lasso_logistic import IndicatorDesign, LassoFit, fit_lasso_logistic
+from ..stats.lasso_logistic import LassoFit, fit_lasso_logistic
+from ..stats.logistic_loss import IndicatorDesign
 from .sources import Source
 
 FEWEST_CASES = 10  # and as many rows without the disease; with fewer, a fold can have none

@@ -43,7 +43,7 @@ def _difference(designs: Designs, outcome: Outcome) -> float | None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         try:
-            precision = {"precision": 1e-9, "r_precision": 1e-14}
+            precision = {"precision": 1e-12, "r_precision": 0}
             theirs = CoxPHFitter().fit(
                 frame, "time", "event", entry_col="entry", strata="strata", fit_options=precision
             )

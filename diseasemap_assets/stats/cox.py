@@ -15,7 +15,7 @@ from .risk_sets import Timeline, build_risk_sets
 MAX_STEPS = 100
 MAX_HALVINGS = 40
 # The Newton decrement is the squared distance to the optimum in standard errors.
-CONVERGED_DECREMENT = 1e-12
+CONVERGED_DECREMENT = 1e-10
 SAMPLE_DECREMENT = 1e-2
 SAMPLE_CONTROLS = 8_000
 

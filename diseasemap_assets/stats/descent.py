@@ -56,6 +56,11 @@ class Descent:
             previous, is_fresh = decrement, False
         return self.coef + np.where(is_done[:, None], step, 0), is_done
 
+    def predict(self, l1: Array, l2: Array, tolerance: float) -> Array:
+        """The optima of the quadratic expansion about the last point evaluated. It costs no pass over the data."""
+        l2 = np.where(l1 + l2 == 0, LEAST_RIDGE, l2)
+        return self.coef + _steps(self.hessians, self.gradient, self.coef, l1, l2, 0 * self.damping, tolerance)[0]
+
     def _noise(self) -> Array:
         """The decrement that rounding the coefficients to single precision leaves."""
         return np.einsum("mjj,mj->m", self.hessians, (SINGLE_PRECISION * self.coef) ** 2).clip(0)

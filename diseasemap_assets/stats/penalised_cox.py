@@ -16,7 +16,9 @@ from .risk_sets import Timeline, build_risk_sets, cumulate, efron_sums
 
 # The last step moves coefficients of standardised columns by under 1e-5, and what it leaves is ten times less.
 DECREMENT_PER_EVENT = 1e-10
+ROUGH_DECREMENT = 2.0
 SAMPLE_ROWS_PER_TERM = 300
+SHARED_HESSIANS = 3
 
 
 @dataclass(frozen=True)
@@ -91,15 +93,16 @@ def fit_cox_path(design: CoxDesign, time: Array, event: Array, penalty: Penalty)
     l1, l2 = (none, strength) if penalty.kind == "ridge" else (strength, none)
 
     n_controls = SAMPLE_ROWS_PER_TERM * design.x.shape[1]
-    sample = problem.sample(n_controls / np.count_nonzero(time > 0))
-    l1[:, _aliased(sample, problem, spread, l2.min(axis=0))] = np.inf
+    sample = problem.sample_by_importance(design.leverage * (time > 0), n_controls)
+    at_zero = Likelihood(sample, np.zeros(len(spread)))
+    l1[:, _aliased(at_zero, problem, spread, l2.min(axis=0))] = np.inf
     tolerance = DECREMENT_PER_EVENT * len(problem.risk_sets.cases)
 
     # Eight penalties spread over the path are solved first, on the sample and then in full. The solutions are
     # smooth in the log penalty, so the others start so close that one pass usually confirms them.
     anchors = _spread_over(penalties)
-    rough = Descent(_Loss(sample, None), np.zeros_like(l1[anchors]))
-    start, _ = rough.solve(l1[anchors], l2[anchors], 0.1)
+    rough = Descent(_Loss(sample, None), np.zeros_like(l1[anchors]), np.array([at_zero.information] * len(anchors)))
+    start, _ = rough.solve(l1[anchors], l2[anchors], ROUGH_DECREMENT)
     loss = _Loss(problem, design.leverage, n_controls)
     descent = Descent(loss, start)
     coef, converged = np.zeros_like(l1), np.zeros(len(penalties), bool)
@@ -130,10 +133,10 @@ def _spread_over(penalties: Array) -> Array:
     return positions[sorted(chosen)]
 
 
-def _aliased(sample: CoxProblem, problem: CoxProblem, spread: Array, l2: Array) -> Array:
+def _aliased(in_sample: Likelihood, problem: CoxProblem, spread: Array, l2: Array) -> Array:
     is_constant = spread == 0
-    for rows in (sample, problem):  # a column can be aliased in the sample alone
-        at_zero = Likelihood(rows, np.zeros(len(spread)))
+    for is_sample in (True, False):  # a column can be aliased in the sample alone
+        at_zero = in_sample if is_sample else Likelihood(problem, in_sample.coef)
         size = np.where(is_constant, np.inf, np.diag(at_zero.second_moment))
         is_aliased = ~independent_columns(at_zero.information + np.diag(l2), size)
         if (is_aliased == is_constant).all():
@@ -150,7 +153,7 @@ class _Loss:
         self.case_x = problem.x[problem.risk_sets.cases].astype(np.float64)
         self.case_total = self.case_x.sum(axis=0)
         self.expected = np.empty((len(problem.x), N_LANES), np.float32)
-        self.has_curvature = False
+        self.n_asked = 0
 
     def evaluate(self, coef: Array) -> tuple[Array, Array]:
         problem, sets = self.problem, self.problem.risk_sets
@@ -173,9 +176,9 @@ class _Loss:
             problem = problem.sample_by_importance(self.expected[:, 0] * self.leverage, self.n_controls)
             self.n_controls *= 3
         span = coef[-1] - coef[0]
-        if self.has_curvature:
+        self.n_asked += 1
+        if self.n_asked > SHARED_HESSIANS:
             return np.array([Likelihood(problem, row).information for row in coef])
-        self.has_curvature = True
         first = Likelihood(problem, coef[0]).information
         if not span.any():
             return np.array([first] * len(coef))
