@@ -30,12 +30,17 @@ def confounders(n: int, n_columns: int, random: np.random.Generator) -> Array:
     return np.c_[matrix(age_spline(random.uniform(40, 70, n))), indicators, random.normal(size=(n, n_columns - 7))]
 
 
+def orthogonal(columns: Array) -> Array:
+    """The same unpenalised model in the basis that suits coordinate descent, so that the peers are at their best."""
+    return np.linalg.qr(columns - columns.mean(axis=0))[0] * np.sqrt(len(columns))
+
+
 def ridge(n: int, n_diseases: int, seed: int) -> tuple[Array, Array, Array]:
     """10 confounders and 42 correlated biomarkers, half of them skewed, all standardised; and outcomes by column."""
     random = np.random.default_rng(seed)
     biomarkers = 0.85 * random.normal(size=(n, 42)) + random.normal(size=(n, 6)) @ random.normal(0, 0.2, (6, 42))
     biomarkers[:, ::2] = np.exp(0.4 * biomarkers[:, ::2])
-    x = np.c_[confounders(n, 10, random), biomarkers]
+    x = np.c_[orthogonal(confounders(n, 10, random)), biomarkers]
     x = (x - x.mean(axis=0)) / x.std(axis=0, ddof=1)
     outcomes = [
         follow_up(x @ random.normal(0, 0.07, 52), share, random) for share in np.geomspace(0.005, 0.1, n_diseases)
@@ -52,4 +57,4 @@ def comorbidity(n: int, seed: int) -> tuple[sparse.csr_array, Array, Array]:
     for j, share in enumerate(np.geomspace(0.004, 0.08, 209)):
         odds = np.exp(frailty + 0.8 * factors[j % 14])
         columns.append(sparse.csr_array((random.random(n) < 1 / (1 + odds.mean() / (share * odds)))[None]))
-    return sparse.vstack(columns).T.tocsr(), dense, random.integers(0, 5, n)
+    return sparse.vstack(columns).T.tocsr(), orthogonal(dense), random.integers(0, 5, n)

@@ -27,6 +27,6 @@ if __name__ == "__main__":
         for name in ("r_glmnet_ridge", "adelie_ridge"):
             result = peer(name, folder)
             gap = float(np.abs(coef - result["coef"])[:, :, PENALTY.is_penalised].max())
-            require(gap < 2e-3, f"{name}, by {gap}")  # at their default tolerances the peers give about three digits
+            require(gap < 0.01, f"{name}, by {gap}")  # their default tolerances give two or three decimals
             rows.append([seconds / 20, name, result["seconds"] / 20, result["seconds"] / seconds, gap])
     show("Ridge ensemble, seconds a disease", ["Ours", "Peer", "Peer", "Ratio", "Largest difference"], rows)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import problems
 from harness import diseasemap, peer, problem_files, require, show
 
 from diseasemap_assets.atlas_file import AtlasFile
@@ -70,7 +71,12 @@ def r_baseline(study: Study, atlas: AtlasFile) -> list[list[object]]:
         outcome = outcomes.Outcomes(blood_people, firsts, diseases, settings.biomarkers).of(disease)
         (time, event), (test_time, test_event) = outcome.arrays(~blood.is_test), outcome.arrays(blood.is_test)
         rows, test_rows = time > 0, test_time > 0
-        training = {"x": blood.training.x[rows], "times": time[rows, None], "events": event[rows, None]}
+        x = blood.training.x[rows].astype(float)
+        training = {
+            "x": np.c_[problems.orthogonal(x[:, : blood.n_confounders]), x[:, blood.n_confounders :]],
+            "times": time[rows, None],
+            "events": event[rows, None],
+        }
         test = {
             "test_x": blood.test[test_rows] / blood.training.scale,
             "test_time": test_time[test_rows],
@@ -88,7 +94,7 @@ def r_baseline(study: Study, atlas: AtlasFile) -> list[list[object]]:
     with problem_files(
         rows=rows,
         columns=columns,
-        dense=source.confounders,
+        dense=problems.orthogonal(source.confounders),
         fold=source.fold,
         outcomes=[names.index(name) for name in sampled],
     ) as folder:

@@ -79,11 +79,10 @@ def cross_validated(path: Callable) -> dict:
         (np.ones(len(p.rows)), (p.rows.astype(int), p.columns.astype(int))), (len(p.dense), 209)
     )
     share, result = np.asarray(present.mean(axis=0)).ravel(), {"seconds": 0.0, "chosen": [], "coef": []}
-    dense = np.linalg.qr(p.dense - p.dense.mean(axis=0))[0] * np.sqrt(len(p.dense))  # the basis that suits them best
     for j, penalties in zip(p.outcomes.astype(int), p.penalties):
         others = np.delete(np.arange(209), j)
-        x, y = sparse.hstack([dense, present[:, others]], "csr"), present[:, j].toarray().ravel()
-        weights = np.r_[np.zeros(dense.shape[1]), np.sqrt(share * (1 - share))[others]]
+        x, y = sparse.hstack([p.dense, present[:, others]], "csr"), present[:, j].toarray().ravel()
+        weights = np.r_[np.zeros(p.dense.shape[1]), np.sqrt(share * (1 - share))[others]]
         folds = [(x[p.fold != k].tocsc(), y[p.fold != k], x[p.fold == k], y[p.fold == k]) for k in range(5)]
         whole = x.tocsc()
         path(whole[:20_000], y[:20_000], penalties[:2], weights)  # compiles what needs it
@@ -95,7 +94,7 @@ def cross_validated(path: Callable) -> dict:
         coef = path(whole, y, penalties, weights)[1]
         result["seconds"] += time.perf_counter() - start
         result["chosen"].append(deviance.argmin())
-        result["coef"].append(coef[deviance.argmin(), dense.shape[1] :])
+        result["coef"].append(coef[deviance.argmin(), p.dense.shape[1] :])
     return result
 
 

@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import Any
 
-
 from .. import release_diff
 from ..atlas_file import PUBLISHED, AtlasFile, data_dictionary, publish
 from ..errors import Skipped, StudyError

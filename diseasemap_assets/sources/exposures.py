@@ -40,5 +40,5 @@ def read_exposures(path: Path, release: Release, people: pl.Series) -> tuple[lis
 
 
 def _is_baseline_exposure(name: str) -> bool:
-    is_later_visit = (column := parse_column(name)) and column.instance or re.search(r"_instance_[1-9]", plain(name))
+    is_later_visit = ((column := parse_column(name)) and column.instance) or re.search(r"_instance_[1-9]", plain(name))
     return bool(plain(name)) and not is_id(plain(name)) and not plain(name).startswith("dnx_") and not is_later_visit

@@ -123,7 +123,7 @@ def _fixed_width(path: Path, layout: Layout | None) -> Iterator[Cells]:
             if not is_whole or (not more and len(pending) % width):
                 lengths = [len(record.rstrip(b"\r")) for record in pending.split(b"\n")]
                 bad = next((i for i, size in enumerate(lengths) if size != layout.record_length), 0)
-                if any(lengths[bad:]) or more and stream.read(1):
+                if any(lengths[bad:]) or (more and stream.read(1)):
                     raise StudyError(
                         f"{path}, line {line + bad:,}: a record of {lengths[bad]} characters where the layout has "
                         f"{layout.record_length}. The file is cut off, or the layout is another year's."

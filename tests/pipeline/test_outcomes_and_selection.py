@@ -1,0 +1,215 @@
+"""The rules of the two atlases, on people and fits made up to sit on each rule's edge."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from diseasemap_assets.biomarkers import outcomes as biomarker_outcomes
+from diseasemap_assets.biomarkers.panel import candidates, choose_panel
+from diseasemap_assets.diseases.disease import Disease
+from diseasemap_assets.diseases.selection import select_codes
+from diseasemap_assets.risk_factors.fits import Fit
+from diseasemap_assets.risk_factors.outcomes import Outcomes, records_database
+from diseasemap_assets.risk_factors.population import Design
+from diseasemap_assets.risk_factors.selection import select
+from diseasemap_assets.schemas import cohort as tables
+from diseasemap_assets.schemas import conform
+from diseasemap_assets.settings import BiomarkerSettings, RiskFactorSettings, Settings
+from diseasemap_assets.terms import tertiles
+
+ENTRY, EXIT = 100, 200
+
+
+def one_person(codes, records):
+    """Records are (code, day) for a primary diagnosis, with "secondary", "registry" or "history" after them if not."""
+    cohort = pl.DataFrame({"member": [0], "sex": "female", "entry_age_days": ENTRY, "exit_age_days": EXIT}).cast(
+        {"member": pl.UInt32}
+    )
+    rows = [
+        {
+            "member": 0,
+            "code": code,
+            "age_days": day,
+            "is_primary": not kind,
+            "origin": "diagnosis" if kind in ([], ["secondary"]) else kind[0],
+        }
+        for code, day, *kind in [*records, ("Z00", 150)]
+    ]
+    diagnoses = conform(tables.DIAGNOSES, rows)
+    lists = {
+        "risk_factors": [Disease("it", tuple(codes.split())), Disease("other", ("Z00",)), Disease("rival", ("K80",))]
+    }
+    found = select_codes(lists, cohort, diagnoses, Settings(), is_labels=False)
+    return cohort, diagnoses, conform(tables.DISEASES, found.diseases), found
+
+
+def risk_outcome(codes, records, rivals=None, landmark=0, **settings):
+    cohort, diagnoses, diseases, found = one_person(codes, records)
+    design = Design(np.array([0]), (), np.empty((1, 0)), np.array([ENTRY]), np.zeros(1), {})
+    outcomes = Outcomes(
+        cohort, diagnoses, diseases, found.disease_codes, RiskFactorSettings(**settings), is_labels=False
+    )
+    ((_, outcome),) = outcomes.of(
+        [("it", "female")], {"female": design}, rivals and {("it", "female"): frozenset(rivals)}, landmark
+    )
+    return (outcome.exit[0], len(outcome.cases)) if outcome.n_participants else "left out"
+
+
+@pytest.mark.parametrize(
+    ("codes", "records", "expected"),
+    [
+        ("I21", [], (EXIT, 0)),
+        ("I21", [("I210", 150)], (150, 1)),
+        ("I21", [("I21", EXIT)], (EXIT, 1)),
+        ("I21", [("I21", ENTRY)], "left out"),
+        ("I21", [("I83", 50), ("I21", 150)], "left out"),
+        ("I21", [("I83", 120), ("I21", 150)], (120, 0)),
+        ("I21", [("I83", 150), ("I21", 150)], (150, 1)),
+        ("I21", [("I21", 120, "secondary"), ("K80", 130)], (EXIT, 0)),
+        ("I210", [("I21", 150)], (150, 0)),
+        ("I21", [("C50", 120, "secondary"), ("I21", 150)], (120, 0)),
+        ("I21", [("C50", 150, "registry"), ("I21", 150)], (150, 1)),
+        ("I21", [("C44", 120), ("I21", 150)], (150, 1)),
+        ("C50", [("C509", 120, "registry"), ("C501", 150)], (150, 1)),
+        ("C50", [("C509", 120, "registry")], (EXIT, 0)),
+        ("C50", [("C34", 120, "registry"), ("C501", 150)], (120, 0)),
+        ("C50", [("D12", 120), ("C50", 150)], (120, 0)),
+        ("H25", [("H60", 120), ("H25", 150)], (150, 1)),
+    ],
+)
+def test_the_risk_factor_outcome(codes, records, expected):
+    assert risk_outcome(codes, records) == expected
+
+
+def test_the_outcomes_settings():
+    assert risk_outcome("I21", [("C50", 120), ("I21", 150)], censor_at_cancer=False) == (150, 1)
+    assert risk_outcome("I21", [("I21", 120, "secondary")], position="any") == (120, 1)
+    assert risk_outcome("I21", [("K80", 120), ("I21", 150)], rivals=["rival"]) == (120, 0)
+    assert risk_outcome("I21", [("I21", 130)], landmark=30 / 365.25) == "left out"
+    assert risk_outcome("I21", [("I21", 131)], landmark=30 / 365.25) == (131, 1)
+
+
+@pytest.mark.parametrize(
+    ("record", "is_prior"),
+    [(("C50", ENTRY, "registry"), True), (("ICD9", 5, "registry"), True), (("C44", 5), False), (("C50", 101), False)],
+)
+def test_cancer_by_entry(record, is_prior):
+    assert len(records_database(*one_person("I21", [record])[:2], is_labels=False).query("prior_cancer")) == is_prior
+
+
+@pytest.mark.parametrize(
+    ("records", "settings", "expected"),
+    [
+        ([("E119", 150, "secondary"), ("E119", 170)], {}, (50, 1)),
+        ([("E119", 150, "secondary"), ("E119", 170)], {"position": "primary"}, (70, 1)),
+        ([("E119", ENTRY, "secondary")], {}, (0, 0)),
+        ([("E11", ENTRY, "history"), ("E119", 150)], {}, (0, 0)),
+        ([("E11", ENTRY, "history")], {}, (0, 0)),
+        ([("E11", ENTRY, "history"), ("E119", 150)], {"baseline_history": False}, (50, 1)),
+        ([("E11", 120, "history"), ("E119", 130, "registry")], {}, (100, 0)),
+    ],
+)
+def test_the_biomarker_outcome(records, settings, expected):
+    cohort, _, diseases, found = one_person("E119", records)
+    outcome = biomarker_outcomes.Outcomes(cohort, found.first_records, diseases, BiomarkerSettings(**settings)).of("it")
+    assert (outcome.days[0], len(outcome.cases)) == expected
+
+
+@pytest.mark.parametrize(
+    ("women", "men", "sex"), [(99, 1, "female"), (98, 1, "both"), (98, 2, "both"), (0, 100, "male")]
+)
+def test_a_disease_is_of_one_sex_at_99_percent_of_100(women, men, sex):
+    cohort = pl.DataFrame({"sex": ["female"] * women + ["male"] * men, "entry_age_days": 0}).with_row_index("member")
+    diagnoses = cohort.select("member", code=pl.lit("N40"), origin=pl.lit("diagnosis"), is_primary=False, age_days=5)
+    assert (
+        select_codes({"risk_factors": [Disease("it", ("N40",))]}, cohort, diagnoses, Settings(), False).diseases[0][
+            "sex"
+        ]
+        == sex
+    )
+
+
+def test_a_value_equal_to_a_tertile_cut_goes_below_it():
+    assert tertiles(np.array([1.0, 2, 3, 4])).tolist() == [1, 1, 2, 3]
+
+
+def fits_of(**diseases):
+    """Each disease is given as the changes to a good fit, for women and for men."""
+    good = {
+        "n_participants": 1000,
+        "n_cases": 100,
+        "terms": ("a",),
+        "coef": np.array([1.0]),
+        "cov": np.array([[0.01]]),
+        "ph_p": 0.5,
+    }
+    return {
+        (name, sex): Fit(**good | change)
+        for name, pair in diseases.items()
+        for sex, change in zip(("female", "male"), pair)
+        if change is not None
+    }
+
+
+def statuses(fits, **settings):
+    return {key: row["status"] for key, row in select(fits, ["a"], RiskFactorSettings(**settings)).rows.items()}
+
+
+def test_each_fit_gets_the_first_status_that_fits():
+    fillers = {f"fine{i}": ({}, {}) for i in range(10)}
+    fits = fits_of(
+        few=({"n_cases": 49}, {"n_cases": 50}),
+        failed=({"failure": "x has no case", "terms": ()}, {"terms": ("b",)}),
+        wild=({"cov": np.array([[5.0]])}, None),
+        weak=({"coef": np.array([0.25])}, {"ph_p": 1e-4}),
+        differs=({}, {"coef": np.array([1.5])}),
+        **fillers,
+    )
+    found = statuses(fits)
+    assert [found[key] for key in list(fits)[:11]] == [
+        *(
+            "too_few_cases",
+            "one_sex_only",
+            "fit_failed",
+            "fit_failed",
+            "unstable_covariance",
+            "not_significant",
+            "non_proportional",
+        ),
+        *("sex_difference", "sex_difference", "clustered", "clustered"),
+    ]
+    assert statuses(fits, non_proportional="flag")["weak", "male"] == "one_sex_only"
+
+
+def test_the_published_eigenvalue_rule_has_no_floor_and_two_tails():
+    fits = fits_of(
+        wide=({"cov": np.array([[0.03]])}, {"cov": np.array([[0.003]])}), **{f"fine{i}": ({}, {}) for i in range(10)}
+    )
+    published = Settings(preset="published").risk_factors.model_dump()
+    assert set(statuses(fits).values()) == {"clustered"}
+    assert [status for (name, _), status in statuses(fits, **published).items() if name == "wide"] == [
+        "unstable_covariance"
+    ] * 2
+
+
+def test_the_panel_drops_by_missingness_and_then_by_priority():
+    a, b = np.random.default_rng(0).normal(size=(2, 100))
+    values = pl.DataFrame(
+        {
+            "sparse": [None] * 19 + list(a[19:]),
+            "first": [None] * 18 + list(a[18:]),
+            "mirror": -a + 0.1 * b,
+            "flat": 1.0,
+            "own": b,
+        }
+    )
+    reasons = [row["reason"] for row in choose_panel(values, BiomarkerSettings())]
+    assert [reason.split(" (")[0] for reason in reasons] == [
+        "missing in over 18% of the cohort",
+        "kept",
+        "correlated with first",
+        "the same for everyone",
+        "kept",
+    ]
+    logged = candidates(pl.DataFrame({"crp": [0.0, 2.0, 4.0]}), BiomarkerSettings(panel=["crp"], log=True))
+    assert logged["crp"].exp().to_list() == pytest.approx([1, 2, 4])

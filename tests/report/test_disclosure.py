@@ -1,0 +1,108 @@
+import re
+import zipfile
+
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import FORMULA_NAME, QUICK, atlas_path, cli, run, write_files
+
+from diseasemap_assets.atlas_file import PUBLISHED
+from diseasemap_assets.disclosure import Disclosure, protect
+from diseasemap_assets.report.catalogue import DISEASE_FIGURES, FIGURES, made
+from diseasemap_assets.report.methods_text import methods_markdown
+from diseasemap_assets.report.results import opened
+from diseasemap_assets.schemas import count_columns
+
+# Columns that start with n_ and do not count people.
+NOT_PEOPLE = "n_bytes n_fits n_clusters n_raised n_lowered n_neighbors n_pairs n_similar n_discordant n_without_mate n_diseases".split()
+
+
+@given(st.integers(0, 10**7), st.sampled_from([10, 20]))
+def test_a_count_is_hidden_or_rounded(count, threshold):
+    text = Disclosure(threshold).text(count)
+    if 0 < count <= threshold:
+        assert text == f"{threshold} or fewer"
+    else:
+        assert text.endswith("0") and abs(int(text.replace(",", "")) - count) <= 5
+
+
+def test_every_count_of_people_is_marked_for_protection():
+    unmarked = {
+        column
+        for schema in PUBLISHED.values()
+        for column in schema.columns
+        if re.search("(^|_)n(_|$)", column) and column not in count_columns(schema)
+    }
+    assert unmarked == set(NOT_PEOPLE)
+
+
+def test_curves_use_bands_with_enough_people():
+    curve = pl.DataFrame(
+        {"age": [43, 45, 48, 50, 55, 60, 65], "n_cases": [0, 10, 11, 12, 22, 23, 99], "n_at_risk": [500] * 6 + [10]}
+    )
+    curve = curve.with_columns(disease=pl.lit("a"), sex=pl.lit("male"), incidence=pl.col("n_cases") / 517)
+    assert protect("cumulative_incidence", lambda _: curve, [], Disclosure(10)).select("age", "incidence").rows() == [
+        (43, 0),
+        (50, 0.023),
+        (60, 0.044),
+    ]
+
+
+@pytest.fixture(scope="module")
+def exported(simulated, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("export")
+    cli("export", simulated, folder)
+    return folder
+
+
+def test_every_exported_count_is_protected(exported):
+    counts = {
+        cell
+        for path in exported.glob("tables/*.csv")
+        for column in count_columns(PUBLISHED[path.stem])
+        for cell in pl.read_csv(path, infer_schema=False)[column].drop_nulls()
+    }
+    assert len(counts) > 100 and {cell for cell in counts if not cell.endswith("0")} == {"10 or fewer"}
+    files = pl.read_csv(exported / "tables" / "input_files.csv")
+    assert (
+        files["n_bytes"].null_count() == len(files)
+        and files.filter(pl.col("file").str.contains("w12345"))["sha256"][0] is None
+    )
+
+
+def test_a_name_like_a_formula_stays_text(exported):
+    assert f"\n'{FORMULA_NAME}," in (exported / "tables" / "diseases.csv").read_text()
+    with zipfile.ZipFile(exported / "supplementary_tables.xlsx") as book:
+        sheets = b"".join(book.read(name) for name in book.namelist())
+    assert FORMULA_NAME.encode() in sheets and b"<f>" not in sheets
+
+
+def test_every_figure_is_exported_and_says_that_it_is_simulated(exported, simulated):
+    drawings = list(exported.glob("figures/*.svg"))
+    assert all(
+        "Simulated data" in path.read_text() and path.with_suffix(".pdf").read_bytes()[:4] == b"%PDF"
+        for path in drawings
+    )
+    with opened(atlas_path(simulated)) as results:
+        assert set(FIGURES | DISEASE_FIGURES) - set(made(FIGURES | DISEASE_FIGURES, results)) <= {
+            "sex_differences_without_bmi"
+        }
+    assert len(drawings) > 60 and "not empty" in cli("export", simulated, exported, ok=False)
+
+
+def test_the_methods_follow_the_settings_and_the_threshold_is_a_setting(small):
+    settings = QUICK.replace(
+        "[risk_factors]", '[risk_factors]\nmin_cases = 77\ncensor_at_cancer = false\nnon_proportional = "flag"'
+    )
+    run(write_files(small, {"study.toml": settings + "[disclosure]\nthreshold = 400"}))
+    with opened(atlas_path(small)) as results:
+        text = methods_markdown(results)
+        assert set(results.shown("disease_selection").filter(disease="I21")["n_cases"]) == {"400 or fewer"}
+        assert results["risk_factor_estimates"].filter(disease="I21").is_empty()
+    assert (
+        "fewer than 77 cases" in text
+        and "flagged and kept" in text
+        and "first cancer" not in text
+        and "participants.csv: " in text
+    )

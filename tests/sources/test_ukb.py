@@ -1,0 +1,197 @@
+from datetime import date
+
+import polars as pl
+import pytest
+from support import cohort_of, write_files
+
+from diseasemap_assets.errors import StudyError
+from diseasemap_assets.simulate.scenario import LAYOUTS, UKB_LAYOUTS, Scenario
+from diseasemap_assets.simulate.study_folder import write_study
+
+RELEASE = 'format = "ukb"\n[censoring]\nengland = 2022-10-31\nscotland = 2021-07-31\nwales = 2018-02-28\n'
+PERSON = {
+    "p31": "0",
+    "p34": "1950",
+    "p52": "1",
+    "p53_i0": "2008-01-01",
+    "p54_i0": "11010",
+    "p40000_i0": None,
+    "p21001_i0": "25.5",
+    "p41202": "Z00",
+    "p41262_a0": "2009-01-01",
+}
+
+
+def ukb_study(folder, people, settings='covariates = ["bmi"]', **files):
+    rows = pl.DataFrame(
+        [{"eid": str(1_000_000 + i)} | PERSON | person for i, person in enumerate(people)], infer_schema_length=None
+    )
+    release = {"data.csv": rows.write_csv(), "release.toml": RELEASE} | {
+        f"{name}.txt": content for name, content in files.items()
+    }
+    write_files(folder / "releases" / "1", release)
+    return write_files(folder, {"study.toml": f"[risk_factors]\n{settings}\n"})
+
+
+def age_on(text):
+    return (date.fromisoformat(text) - date(1950, 1, 15)).days
+
+
+def records(cohort, origin="diagnosis"):
+    return sorted(
+        cohort.diagnoses.filter(pl.col("code") != "Z00", origin=origin)
+        .select("member", "code", "age_days")
+        .unique()
+        .rows()
+    )
+
+
+def as_analysed(folder, layout, **options):
+    write_study(folder, Scenario(participants=1500, diseases=120, layout=layout, stays=0, **options))
+    cohort = cohort_of(folder)
+    # All that the analyses read is each code's first record in any position, and its first primary one.
+    firsts = cohort.diagnoses.group_by("member", "code", "origin").agg(
+        pl.min("age_days"), primary=pl.col("age_days").filter("is_primary").min()
+    )
+    return cohort.members, cohort.variables.select(sorted(cohort.variables.columns)), firsts.sort(pl.all())
+
+
+@pytest.fixture(scope="module")
+def by_rap(tmp_path_factory):
+    return {has: as_analysed(tmp_path_factory.mktemp("rap"), "rap", cancer_registry=has) for has in (True, False)}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS[1:])
+def test_every_layout_gives_the_same_tables(layout, by_rap, tmp_path):
+    is_ukb = layout in UKB_LAYOUTS
+    members, variables, firsts = as_analysed(tmp_path, layout, cancer_registry=is_ukb)
+    expected = by_rap[is_ukb]
+    assert members.equals(expected[0]) and variables.equals(expected[1])
+    assert firsts.equals(expected[2] if is_ukb else expected[2].filter(origin="diagnosis")) and len(firsts) > 3000
+
+
+def test_codes_pair_with_dates_by_index_past_nine_and_across_a_gap(tmp_path):
+    codes = [f"K{20 + i}" for i in range(12)]
+    dates = {f"p41262_a{i}": f"{2009 + i}-06-01" for i in sorted(range(12), key=str)}
+    expected = [(0, code, age_on(f"{2009 + i}-06-01")) for i, code in enumerate(codes)]
+    assert records(cohort_of(ukb_study(tmp_path / "list", [{"p41202": "|".join(codes)} | dates]))) == expected
+    gapped = {"41202-0.10": "K30", "41202-0.2": "K22", "41262-0.2": "2011-06-01", "41262-0.10": "2019-06-01"}
+    assert records(cohort_of(ukb_study(tmp_path / "gap", [gapped]))) == [expected[2], expected[10]]
+
+
+def test_more_codes_than_date_columns_is_refused(tmp_path):
+    with pytest.raises(StudyError, match=r"line 3, column p41202: more codes than date columns.*incomplete"):
+        cohort_of(ukb_study(tmp_path, [{}, {"p41202": "I10|I21"}]))
+
+
+def test_a_date_column_that_starts_with_100000_blanks(tmp_path):
+    people = [{"p41262_a1": None}] * 100_001 + [{"p41202": "Z00|Z01", "p41262_a1": "2015-05-05"}]
+    assert records(cohort_of(ukb_study(tmp_path, people))) == [(100_001, "Z01", age_on("2015-05-05"))]
+
+
+def test_two_death_rows_are_one_person_and_the_earliest_day_first_date(tmp_path):
+    deaths = "eid\tins_index\tdate_of_death\n1000000\t0\t05/03/2015\n1000000\t1\t04/03/2015\n"
+    assert cohort_of(ukb_study(tmp_path, [{}], death=deaths)).members.select("exit_age_days", "has_died").rows() == [
+        (age_on("2015-03-04"), True)
+    ]
+
+
+def test_each_nation_has_its_own_censoring_date(tmp_path):
+    diagnosed = {"p41202": "I21", "p41262_a0": "2019-06-01"}
+    cohort = cohort_of(
+        ukb_study(
+            tmp_path,
+            [diagnosed, diagnosed | {"p54_i0": "11003"}, {"p54_i0": "11004", "p191": None}, {"p191": "2012-02-02"}],
+        )
+    )
+    assert records(cohort) == [(0, "I21", age_on("2019-06-01"))]
+    assert cohort.members["exit_age_days"].to_list() == [
+        age_on(day) for day in ("2022-10-31", "2018-02-28", "2021-07-31", "2012-02-02")
+    ]
+
+
+def test_placeholder_dates_are_prevalent_even_when_in_the_future(tmp_path):
+    people = [{"p41202": "I21", "p41262_a0": day} for day in ("2037-07-07", "1902-02-02", None)]
+    assert records(cohort_of(ukb_study(tmp_path, people))) == [(i, "I21", age_on("2008-01-01")) for i in range(3)]
+
+
+def test_variables_are_derived_as_documented(tmp_path):
+    people = [
+        {
+            "p4080_i0_a0": "120",
+            "p4080_i0_a1": "130",
+            "p93_i0_a0": "200",
+            "p6138_i0": "3|1",
+            "p1558_i0": "2",
+            "p189": "-3",
+            "p2734_i0": "2",
+        },
+        {"p93_i0_a0": "141", "p6138_i0": "5|4", "p1558_i0": "-3", "p2734_i0": "-3", "p4080_i1_a0": "99"},
+        {"p4080_i0_a1": "110", "p1558_i0": "4", "p2734_i0": "0", "p31": "1"},
+    ]
+    cohort = cohort_of(
+        ukb_study(tmp_path, people, 'covariates = ["sbp", "education", "alcohol", "townsend", "children"]')
+    )
+    assert cohort.variables.select("sbp", "education", "alcohol", "townsend", "children").rows() == [
+        (125, "degree", "regularly", -3, 1),
+        (141, "post_16", None, None, None),
+        (110, "to_16", "rarely", None, None),
+    ]
+
+
+def test_any_field_can_be_a_covariate(tmp_path):
+    people = [
+        {"p21000_i0": "1001", "p6177_i0": "1|2", "p1160_i0": "7", "p738_i0": "2"},
+        {"p21000_i0": "4002", "p6177_i0": "-7", "p1160_i0": "-1", "p738_i0": "4"},
+    ]
+    names = 'covariates = ["ethnicity", "centre", "p6177:2", "1160", "p738_i0"]'
+    cohort = cohort_of(
+        ukb_study(tmp_path / "told", people, names + '\nnumeric = ["1160"]\nreference = { p738_i0 = 2 }')
+    )
+    assert cohort.variables.select("ethnicity", "centre", "p6177:2", "1160", "p738_i0").rows() == [
+        ("white", "leeds", 1, 7, "2"),
+        ("black", "leeds", 0, None, "4"),
+    ]
+    with pytest.raises(StudyError, match="could be answer codes or amounts"):
+        cohort_of(ukb_study(tmp_path / "untold", people, names))
+
+
+def test_icd9_cancers_causes_of_death_and_first_occurrences(tmp_path):
+    person = {
+        "p40013_i0": "1749",
+        "p40005_i0": "1990-01-01",
+        "p40000_i0": "2015-01-01",
+        "p40001_i0": "I219",
+        "p131286": "2001-01-01",
+        "p2443_i0": "1",
+    }
+    cohort = cohort_of(ukb_study(tmp_path, [person], 'covariates = ["bmi"]\n[cohort]\ndeath_causes = true'))
+    assert records(cohort, "registry") == [(0, "ICD9", age_on("1990-01-01"))]
+    assert records(cohort) == [(0, "I219", age_on("2015-01-01"))]
+    assert [code for _, code, _ in records(cohort, "history")] == ["E10", "E11", "E12", "E13", "E14", "I10"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "files", "message"),
+    [
+        ('covariates = ["bmi", "height", "sbp"]', {}, r"field 50 \(Standing height\) for height.*\n.*field 4080"),
+        (
+            'covariates = ["bmi"]',
+            {"more": "eid,p21001_i0\n1000001,30\n1000000,25.5\n"},
+            "disagree on field 21001 .* for 1 people",
+        ),
+        (
+            'covariates = ["bmi"]',
+            {"more": "eid,p41270,p41280_a0\n1000000,I10,2010-01-01\n"},
+            "has no row for 1 participants",
+        ),
+        (
+            'covariates = ["bmi"]',
+            {"a": "eid\tins_index\tepistart\n", "b": "eid\tins_index\tlevel\tdiag_icd10\n1000000\t0\t1\tI10\n"},
+            "episode is not in hesin",
+        ),
+    ],
+)
+def test_incomplete_exports_are_refused(settings, files, message, tmp_path):
+    with pytest.raises(StudyError, match=message):
+        cohort_of(ukb_study(tmp_path, [{}, {}], settings, **files))

@@ -1,0 +1,111 @@
+"""What the tests share: small studies, and the command line."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from click.testing import CliRunner
+
+from diseasemap_assets.atlas_file import PUBLISHED, AtlasFile
+from diseasemap_assets.cli import main
+from diseasemap_assets.cohort.members import build_cohort
+from diseasemap_assets.study import Study
+
+QUICK = """
+[risk_factors]
+covariates = ["bmi", "smoking"]
+[biomarkers]
+panel = ["crp", "ldl", "urate"]
+confounders = ["sex", "bmi"]
+min_cases = 100
+[stability]
+resamples = 10
+[refresh]
+settle_seconds = 3
+"""
+ID_PREFIX = "PLANTED"
+HOSTILE_NAME, FORMULA_NAME = "</script><b>x", "=1+1"
+EFFECTS = {"I21": (0.6, 0.0), "J44": (0.0, 1.4), "K80": (0.6, 0.0), "M17": (-0.5, 0.6)}  # of BMI and smoking
+
+
+def cli(*arguments, ok=True):
+    result = CliRunner().invoke(main, [str(argument) for argument in arguments])
+    assert (result.exit_code == 0) == ok, result.output
+    assert result.exception is None or isinstance(result.exception, SystemExit), result.exception
+    return result.output
+
+
+def run(folder, *arguments):
+    return cli("run", folder, *arguments)
+
+
+def n_computed(output, stage=r"\w+"):
+    return sum(int(n) for n in re.findall(rf"^{stage} .* (\d+) computed", output, re.MULTILINE))
+
+
+def atlas_path(folder, release=None):
+    study = Study.at(folder)
+    return study.atlas(release or study.published_releases()[-1])
+
+
+def table(folder, name, release=None):
+    with AtlasFile(atlas_path(folder, release)) as atlas:
+        return atlas.table(name)
+
+
+def results_of(folder, release=None):
+    """Every table that does not depend on where and when the study was run."""
+    with AtlasFile(atlas_path(folder, release)) as atlas:
+        return {name: atlas.table(name) for name in PUBLISHED if name != "provenance"}
+
+
+def assert_same(first, second):
+    assert [name for name in first if not first[name].equals(second[name])] == []
+
+
+def cohort_of(folder):
+    study = Study.at(folder)
+    return build_cohort(study, study.release())
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        (path := Path(folder, name)).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return Path(folder)
+
+
+def write_tables_study(folder, settings, release="2020", n=6000, years=12):
+    """Four diseases with known effects. More `years` gives a later release of the same people."""
+    random = np.random.default_rng(0)
+    bmi, smokes, entry = random.normal(size=n), random.random(n) < 0.3, random.uniform(40, 70, n).round(2)
+    blood = {name: random.normal(size=n).round(3) for name in ("crp", "ldl", "urate")}
+    ids = pl.Series("person_id", [f"{ID_PREFIX}{i:05}" for i in range(n)])
+    people = pl.DataFrame(
+        {
+            "person_id": ids,
+            "sex": random.choice(["F", "M"], n),
+            "entry_age": entry,
+            "exit_age": (entry + years).round(2),
+        }
+        | {"bmi": (27 + 4 * bmi).round(1), "smoking": np.where(smokes, "current", "never")}
+        | blood
+    )
+    records = []
+    for code, (by_bmi, by_smoking) in EFFECTS.items():
+        wait = random.exponential(130, n) / np.exp(by_bmi * bmi + by_smoking * smokes + 0.4 * blood["crp"]) - 1
+        records.append(
+            pl.DataFrame({"person_id": ids, "code": code, "age": (entry + wait).round(3)}).filter(wait < years)
+        )
+    files = {
+        "participants.csv": people.write_csv(),
+        "diagnoses.csv": pl.concat(records).write_csv(),
+        "release.toml": 'format = "tables"',
+    }
+    write_files(
+        folder,
+        {"study.toml": settings, "diseases.csv": "disease,codes\n" + "".join(f"{code},{code}\n" for code in EFFECTS)},
+    )
+    write_files(Path(folder, "releases", release), files)
+    return Path(folder)
