@@ -58,7 +58,8 @@ def wide(folder: Path) -> None:
         ),
         "DuckDB, needed columns as text": timer.format(
             "import duckdb",
-            f"duckdb.read_csv({str(extract)!r}, all_varchar=True, header=True, sep=',', sample_size=100).select({header!r}).pl()",
+            f"duckdb.read_csv({str(extract)!r}, all_varchar=True, header=True, sep=',', "
+            f"sample_size=100).select({header!r}).pl()",
         ),
     }
     rows = [

@@ -37,7 +37,8 @@ def r_baseline(study: Study, atlas: AtlasFile) -> list[list[object]]:
     settings, working = study.settings, study.private("releases", study.release().name)
     cohort, diagnoses, diseases, codes, firsts, variables, risk_people, blood_people = (
         pl.read_parquet(working / f"{name}.parquet")
-        for name in "cohort diagnoses diseases disease_codes first_records variables risk_factor_population biomarker_population".split()
+        for name in "cohort diagnoses diseases disease_codes first_records variables risk_factor_population "
+        "biomarker_population".split()
     )
     fitted, models = atlas.table("disease_selection").drop_nulls("wald_p"), atlas.table("biomarker_models")
     designs, seconds = population.designs(risk_people, settings.risk_factors, {}), []

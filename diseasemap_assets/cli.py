@@ -76,7 +76,8 @@ def simulate(folder: Path, **scenario: Any) -> None:
 
     write_study(folder, Scenario(**scenario))
     click.echo(
-        f"Wrote a simulated study to {folder}, with its planted truth in {folder / 'truth'}.\nNext: diseasemap run {folder}"
+        f"Wrote a simulated study to {folder}, with its planted truth in {folder / 'truth'}.\nNext: diseasemap "
+        f"run {folder}"
     )
 
 

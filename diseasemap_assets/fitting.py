@@ -83,7 +83,7 @@ class Fitter:
         self,
         function: Callable[[Shared, Task], Result],
         shared: Shared,
-        tasks: Iterable[tuple[Key, Task]],
+        tasks: Iterable[tuple[Key, Task | None]],
         label: str,
         total: int,
     ) -> dict[Key, Result]:

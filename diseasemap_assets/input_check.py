@@ -28,7 +28,10 @@ def check_inputs(study: Study, release: Release) -> Iterator[str]:
     with Progress().bar("Reading the release", None):
         cohort = build_cohort(study, release)
     simulated = ", simulated data" if release.settings.simulated else ""
-    yield f"Release {release.name} ({release.settings.format}{simulated}). Counts are exact: keep this in the secure environment."
+    yield (
+        f"Release {release.name} ({release.settings.format}{simulated}). Counts are exact: keep this in the secure "
+        "environment."
+    )
     for topic, heading in (
         ("files", "Files"),
         ("settings", "Remarks"),
@@ -93,7 +96,8 @@ def _missingness(cohort: Cohort) -> list[tuple[str, int | None]]:
         kind = f"{values.drop_nulls().n_unique()} levels" if values.dtype == pl.String else "numeric"
         rows.append(
             (
-                f"{values.name} ({kind}{f', {sex}s only' if sex else ''}): {own.null_count():,} ({own.null_count() / len(own):.1%})",
+                f"{values.name} ({kind}{f', {sex}s only' if sex else ''}): {own.null_count():,} "
+                f"({own.null_count() / len(own):.1%})",
                 None,
             )
         )

@@ -17,7 +17,12 @@ NO_SEX = pl.lit(None, pl.String)
 
 def diff(old: Tables, new: Tables) -> list[pl.DataFrame]:
     """The tables of `schemas.publication.DIFF`, in that order."""
-    parts = ([_summary(old, new)], _diseases(old, new), _estimates(old, new), list(_clusters(old, new)))
+    parts: tuple[Any, ...] = (
+        [_summary(old, new)],
+        _diseases(old, new),
+        _estimates(old, new),
+        list(_clusters(old, new)),
+    )
     return [conform(schema, rows) for schema, rows in zip(DIFF, parts, strict=True)]
 
 

@@ -61,7 +61,8 @@ def levels_of(values: pl.Series, reference: str | None = None) -> list[str]:
     elif not (baseline := next((level for level in levels if level.casefold() == reference.casefold()), "")):
         common = ", ".join(level for level in levels if counts[level] > 20)
         raise StudyError(
-            f'study.toml: the reference of {values.name} is "{reference}", which no one has. Its levels include {common}.'
+            f'study.toml: the reference of {values.name} is "{reference}", which no one has. Its levels include '
+            f"{common}."
         )
     return [baseline, *(level for level in levels if level != baseline)]
 

@@ -37,7 +37,7 @@ def compare(atlas: str, main: Variation, variations: Iterable[Variation]) -> tup
         about = {"atlas": atlas, "analysis": variation.name}
         rows = [row_of[key] for key in variation.keys]
         before, after = main.labels[rows], variation.labels
-        had_mate, keeps_mate = mates(before).any(axis=1), (mates(before) & mates(after)).any(axis=1)
+        had_mate, keeps_mate = mates(before).sum(axis=1) > 0, (mates(before) & mates(after)).sum(axis=1) > 0
         for (disease, sex), label, had, keeps in zip(
             variation.keys, after.tolist(), had_mate, keeps_mate.tolist(), strict=True
         ):

@@ -62,8 +62,8 @@ class Run:
         # Other releases' working data may hold people who have since withdrawn. It is rebuilt when next needed.
         for folder in self.study.private("releases").iterdir():
             if not (folder / (everything if folder.name == self.release.name else withdrawals)).exists():
-                for marker in folder.glob("*.marker"):  # first, so that a half-removed folder is never trusted
-                    marker.unlink()
+                for stale in folder.glob("*.marker"):  # first, so that a half-removed folder is never trusted
+                    stale.unlink()
                 shutil.rmtree(folder)
         for folder in self.study.private("fits").iterdir():
             if folder.name != code_version():

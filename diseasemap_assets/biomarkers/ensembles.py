@@ -95,11 +95,15 @@ def fit_all(
 
     kinds = ["ridge", "lasso"] if with_lasso else ["ridge"]
     fits = {kind: fitter.map(_fit, design, tasks(kind), f"Fitting {kind} ensembles", len(diseases)) for kind in kinds}
-    about = {"terms": design.terms, "n_confounders": design.n_confounders, "penalties": tuple(design.penalty.sizes)}
+    about: dict[str, Any] = {
+        "terms": design.terms,
+        "n_confounders": design.n_confounders,
+        "penalties": tuple(design.penalty.sizes),
+    }
     return {
         disease: replace(model, ensembles={kind: fits[kind][disease] for kind in kinds}, **about)
         if disease in fits["ridge"]
-        else model  # type: ignore[arg-type]
+        else model
         for disease, model in counts.items()
     }
 

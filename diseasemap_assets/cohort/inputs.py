@@ -87,7 +87,8 @@ def read_release(study: Study, release: Release, left_out: frozenset[str]) -> Re
         if name not in found and not is_panel_gap and not (name == "deprivation" and "townsend" in found):
             problem = "is empty for everyone" if name in records.variables.columns else "is in no file"
             raise StudyError(
-                f"{name}, which {setting} asks for, {problem} in {release.data}. Add it, or set {setting} in study.toml."
+                f"{name}, which {setting} asks for, {problem} in {release.data}. Add it, or set {setting} in "
+                "study.toml."
             )
     for atlas_name, atlas in settings.atlases.items():
         if unused := set(atlas.reference) - {*needed_variables(settings), "sex"}:

@@ -19,7 +19,7 @@ IS_INDEPENDENT = pl.col("source") != "cohort"  # the whole cohort holds the case
 
 
 def pair_table(comorbidity: pl.DataFrame, correlations: pl.DataFrame, settings: ComorbiditySettings) -> pl.DataFrame:
-    ends = {
+    ends: dict[str, Any] = {
         "disease_a": pl.min_horizontal("disease", "predictor"),
         "disease_b": pl.max_horizontal("disease", "predictor"),
     }

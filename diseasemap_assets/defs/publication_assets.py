@@ -40,7 +40,8 @@ def _require_a_result(run: Run) -> None:
             return
         if (statuses == "fit_failed").any():
             causes.append(
-                f"Every risk-factor fit with enough cases failed. {run.table(selection).filter(status='fit_failed')['reason'][0]}"
+                "Every risk-factor fit with enough cases failed. "
+                f"{run.table(selection).filter(status='fit_failed')['reason'][0]}"
             )
         elif len(statuses):
             causes.append(

@@ -38,10 +38,11 @@ def _designs(run: Run) -> Designs:
 
 
 def _outcomes(run: Run) -> Outcomes:
-    inputs = (cohort.COHORT, cohort.DIAGNOSES, cohort.DISEASES, cohort.DISEASE_CODES)
-    return run.shared(
-        GROUP, "outcomes", lambda: Outcomes(*map(run.table, inputs), run.settings.risk_factors, run.is_labels)
-    )  # type: ignore[call-arg,arg-type]
+    def build() -> Outcomes:
+        people, diagnoses, diseases, codes = map(run.table, (cohort.COHORT, *OUTCOME_TABLES[1:]))
+        return Outcomes(people, diagnoses, diseases, codes, run.settings.risk_factors, run.is_labels)
+
+    return run.shared(GROUP, "outcomes", build)
 
 
 def _profile_terms(run: Run) -> list[str]:

@@ -127,7 +127,7 @@ def _disease(place: str, row: dict[str, str], is_labels: bool) -> Disease:
 def _codes(place: str, name: str, text: str) -> tuple[str, ...]:
     codes = []
     for word in filter(None, re.split(r"[\s,;|+]+", re.sub(r"\s*[-\u2013]\s*(?=\w)", "-", text.upper()))):
-        ends = pl.select(icd10.normalise(pl.Series(word.rstrip("-").split("-")))).to_series().to_list()
+        ends = pl.select(icd10.normalise(pl.lit(pl.Series(word.rstrip("-").split("-"))))).to_series().to_list()
         if re.fullmatch(r"[A-Z]\d", word):
             found = [code for code in icd10.categories() if code.startswith(word)]
         elif None in ends or len(ends) > 2:

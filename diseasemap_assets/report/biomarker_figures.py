@@ -1,5 +1,7 @@
 """The figures of the biomarker atlas. Each function gives None if its stage has no results."""
 
+from typing import Any
+
 import altair as alt
 import numpy as np
 import polars as pl
@@ -82,9 +84,11 @@ def biomarker_by_chapter(results: Results) -> Figure | None:
         base.mark_circle(size=50, cursor="pointer").encode(DIRECTION, tooltip=["disease:N", "hr:Q"]),
     ]
     ranked = base.transform_joinaggregate(low="min(hr)", high="max(hr)", n="count()", groupby=["chapter"])
-    for end, align, dx in (("high", "left", 7), ("low", "right", -7)):
+    for end, dx in (("high", 7), ("low", -7)):
         named = ranked.transform_filter(f"datum.hr == datum.{end} && datum.n > 1")
-        layers.append(named.mark_text(align=align, dx=dx, fontSize=10, limit=60).encode(text="disease:N"))
+        layers.append(
+            named.mark_text(align="left" if dx > 0 else "right", dx=dx, fontSize=10, limit=60).encode(text="disease:N")
+        )
     caption = (
         "One dot for each disease, by ICD-10 chapter, with each chapter's extremes named (Murad and Melamud, Fig. 1)."
     )
@@ -117,7 +121,10 @@ def directions(results: Results) -> Figure | None:
             tooltip=["biomarker:N", "diseases:Q"],
         )
     )
-    caption = f"Diseases with a log hazard ratio beyond ±{results.settings['map']['min_effect']:g} per SD (Murad and Melamud, Fig. 2). This is not a significance test."
+    caption = (
+        f"Diseases with a log hazard ratio beyond ±{results.settings['map']['min_effect']:g} per SD (Murad and "
+        "Melamud, Fig. 2). This is not a significance test."
+    )
     return Figure("Raised and lowered risk by biomarker", caption, chart, {"rows": rows})
 
 
@@ -162,7 +169,10 @@ def correlations(results: Results) -> Figure | None:
             tooltip=["disease:N", "other:N", "r:Q"],
         )
     )
-    caption = f"Correlations between the profiles of {len(order)} diseases, ordered by average-linkage clustering (Murad and Melamud, Fig. 3a)."
+    caption = (
+        f"Correlations between the profiles of {len(order)} diseases, ordered by average-linkage clustering (Murad "
+        "and Melamud, Fig. 3a)."
+    )
     return Figure("Similarity of biomarker profiles", caption, chart, {"rows": rows, "order": order})
 
 
@@ -180,7 +190,10 @@ def correlation_nulls(results: Results) -> Figure | None:
             alt.StrokeDash("profiles:N", title=None),
         )
     )
-    caption = "Shuffling within a biomarker keeps what all diseases share, so only an excess over that curve is specific similarity."
+    caption = (
+        "Shuffling within a biomarker keeps what all diseases share, so only an excess over that curve is specific "
+        "similarity."
+    )
     return Figure("Correlations against two nulls", caption, chart, {"rows": rows})
 
 
@@ -218,11 +231,17 @@ def network(results: Results) -> Figure | None:
         )
     )
     base = alt.Chart(alt.NamedData("nodes")).encode(*position, tooltip=["label:N", "disease:N"])
-    outward = {"align": alt.expr("datum.is_left ? 'right' : 'left'"), "dx": alt.expr("datum.is_left ? -6 : 6")}
+    outward: dict[str, Any] = {
+        "align": alt.expr("datum.is_left ? 'right' : 'left'"),
+        "dx": alt.expr("datum.is_left ? -6 : 6"),
+    }
     names = base.mark_text(fontSize=min(11, 3 * size / len(nodes)), limit=110, cursor="pointer", **outward).encode(
         alt.Angle("angle:Q", scale=None), text="disease:N"
     )
-    caption = f"Partial correlations beyond ±{WEAKEST_EDGE} from the cross-validated graphical lasso (Murad and Melamud, Fig. 3b). It is descriptive only."
+    caption = (
+        f"Partial correlations beyond ±{WEAKEST_EDGE} from the cross-validated graphical lasso (Murad and Melamud, "
+        "Fig. 3b). It is descriptive only."
+    )
     return Figure(
         "Partial-correlation network",
         caption,
@@ -279,7 +298,10 @@ def disease_map(results: Results) -> Figure | None:
         .mark_text(dy=-13, fontSize=11, fontWeight="bold")
         .encode(*position, text="name:N")
     )
-    caption = f"Each point is a disease, and grey points are in no cluster (Murad and Melamud, Fig. 4). {summary['verdict']} Distances between clusters mean nothing."
+    caption = (
+        "Each point is a disease, and grey points are in no cluster (Murad and Melamud, Fig. 4). "
+        f"{summary['verdict']} Distances between clusters mean nothing."
+    )
     caption += " Brackets give each cluster's stability, and less stable diseases are paler." * bool(len(stability))
     return Figure("The biomarker map", caption, names + points, {"rows": rows, "centres": centres})
 
@@ -339,7 +361,10 @@ def cluster_pairs(results: Results) -> Figure | None:
     points = (
         alt.Chart(ROWS, width=150, height=150).mark_circle(size=22, color=BLUE).encode(*axes, tooltip=["biomarker:N"])
     )
-    caption = f"One dot for each biomarker, for pairs among the cluster's {MOST_IN_PAIRS} commonest diseases (Murad and Melamud, Fig. 5b)."
+    caption = (
+        f"One dot for each biomarker, for pairs among the cluster's {MOST_IN_PAIRS} commonest diseases (Murad and "
+        "Melamud, Fig. 5b)."
+    )
     chart = points.facet(alt.Facet("pair:N", title=None, header=alt.Header(labelLimit=165)), columns=5)
     return Figure(
         "Pairs within cluster {}", caption, chart, {"rows": pairs.sort("cluster", "pair", "biomarker")}, by="cluster"

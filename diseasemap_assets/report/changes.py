@@ -25,8 +25,10 @@ def changes(results: Results, limit: int = MOST_ROWS) -> tuple[str, list[Table]]
         results["diff_clusters"],
     )
     sentence = (
-        f"From release {summary['old_release']} to {summary['new_release']}, the cohort went from {summary['n_old']} to {summary['n_new']} people. "
-        f"{counted(int((cases['gained'] > 0).sum()), 'fit')} gained cases and {(cases['gained'] < 0).sum()} lost some (by rounded counts), "
+        f"From release {summary['old_release']} to {summary['new_release']}, the cohort went from "
+        f"{summary['n_old']} to {summary['n_new']} people. "
+        f"{counted(int((cases['gained'] > 0).sum()), 'fit')} gained cases and {(cases['gained'] < 0).sum()} lost "
+        "some (by rounded counts), "
         f"{len(statuses)} changed status, {counted(len(estimates), 'estimate')} moved beyond their uncertainty, and "
         f"{counted(len(clusters), 'cluster')} split or merged."
     )

@@ -1,6 +1,7 @@
 """The figures of comorbidity and validation. Each function gives None if its stage has no results."""
 
 from itertools import combinations
+from typing import Any
 
 import altair as alt
 import polars as pl
@@ -58,7 +59,10 @@ def similarity_against_comorbidity(results: Results) -> Figure | None:
         rule_at(x=settings["similar"]),
         rule_at(y=settings["comorbid"]),
     )
-    caption = "Every pair of diseases, in each source (Murad and Melamud, Fig. 6a and b). Pairs in the lower right are similar but not comorbid."
+    caption = (
+        "Every pair of diseases, in each source (Murad and Melamud, Fig. 6a and b). Pairs in the lower right are "
+        "similar but not comorbid."
+    )
     return Figure(
         "Similarity against comorbidity",
         caption,
@@ -86,7 +90,7 @@ def prevalence_by_source(results: Results) -> Figure | None:
     )
     if points.is_empty():
         return None
-    style = {
+    style: dict[str, Any] = {
         "scale": alt.Scale(type="log", nice=False, padding=10),
         "axis": alt.Axis(
             format="~%", values=[step / 10**power for power in range(5, 0, -1) for step in (1, 2, 5)], labelOverlap=True
@@ -116,7 +120,7 @@ def match_rates(results: Results) -> Figure | None:
     base = alt.Chart(ROWS, width=560, height=280).encode(
         alt.X("threshold:Q", title="Association threshold (log odds ratio)"), alt.Color("source:N", title="Source")
     )
-    share = {
+    share: dict[str, Any] = {
         "title": "Share of pairs above it that are in one cluster",
         "axis": alt.Axis(format="%"),
         "scale": alt.Scale(domain=[0, 1]),

@@ -1,5 +1,7 @@
 """The figures of one disease's view. Each is a family with a member for every disease that has its results."""
 
+from typing import Any
+
 import altair as alt
 import polars as pl
 
@@ -32,7 +34,7 @@ def hazard_ratios(results: Results) -> Figure:
     ticks = alt.Axis(
         values=[0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10, 30, 100], format="~g", labelOverlap=True
     )
-    style = {
+    style: dict[str, Any] = {
         "title": "Hazard ratio (95% interval), log scale",
         "scale": alt.Scale(type="log", nice=False, padding=10),
         "axis": ticks,
@@ -52,7 +54,8 @@ def hazard_ratios(results: Results) -> Figure:
     )
     return Figure(
         "Risk factors: {}",
-        "Cause-specific hazard ratios, each adjusted for all the others. Numeric terms are per SD, which is given in their own units.",
+        "Cause-specific hazard ratios, each adjusted for all the others. Numeric terms are per SD, which is "
+        "given in their own units.",
         chart,
         {"rows": rows},
         by="disease",
@@ -96,7 +99,10 @@ def incidence(results: Results) -> Figure:
     points = base.mark_point(filled=True, opacity=1).encode(
         SEX_SHAPE, tooltip=["sex:N", "age:Q", alt.Tooltip("incidence:Q", format="~%")]
     )
-    caption = "The chance of a first record by each age, for someone free of the disease where the curve starts, with death as a competing risk."
+    caption = (
+        "The chance of a first record by each age, for someone free of the disease where the curve starts, with "
+        "death as a competing risk."
+    )
     return Figure("Incidence: {}", caption, base.mark_line() + points, {"rows": rows}, by="disease")
 
 

@@ -42,7 +42,8 @@ def export_atlas(atlas: Path, folder: Path, threshold: int | None) -> str:
         (folder / "methods.md").write_text(methods_markdown(results), encoding="utf-8")
         write_report(results, folder / "report.html")
     return (
-        f"Wrote {len(tables)} tables, {n_figures} figures, the methods and the report of release {results.facts['release']} to {folder}.\n"
+        f"Wrote {len(tables)} tables, {n_figures} figures, the methods and the report of release "
+        f"{results.facts['release']} to {folder}.\n"
         f"Counts from 1 to {results.disclosure.threshold} are hidden, and all others are rounded to the nearest 10."
     )
 
@@ -80,7 +81,7 @@ def _write_workbook(path: Path, tables: dict[str, pl.DataFrame]) -> None:
 
 
 def _write_figures(folder: Path, results: Results) -> int:
-    specifications = {}
+    specifications: dict[str, dict] = {}
     for name, figure in made(FIGURES, results).items():
         for key, specification in figure.specifications(results.is_simulated):
             stem = "_".join(filter(None, [name, re.sub(r"[^a-z0-9]+", "_", key.lower()).strip("_")[:60]]))

@@ -23,7 +23,10 @@ def people_in(results: Results, atlas: str) -> str:
 def _cohort(results: Results) -> Iterator[str]:
     start = results.shown("participant_flow").filter(atlas="cohort")["n"][0]
     simulated = " These data are simulated: no one in them is real." * results.is_simulated
-    yield f"The cohort has {people_in(results, 'cohort')} of the {start} people in release {results.facts['release']}.{simulated}"
+    yield (
+        f"The cohort has {people_in(results, 'cohort')} of the {start} people in release "
+        f"{results.facts['release']}.{simulated}"
+    )
 
 
 def _risk_factors(results: Results) -> Iterator[str]:
@@ -35,17 +38,23 @@ def _risk_factors(results: Results) -> Iterator[str]:
         selection.filter(status=status)["disease"].n_unique() for status in ("clustered", "sex_difference")
     )
     yield (
-        f"Risk factors: {counted(n_fitted, 'Cox model')} could be fitted for the {counted(n_listed, 'listed disease')}, in "
-        f"{people_in(results, 'risk_factors')} people. {counted(n_clustered + n_differing, 'disease')} passed every test "
+        f"Risk factors: {counted(n_fitted, 'Cox model')} could be fitted for the "
+        f"{counted(n_listed, 'listed disease')}, in "
+        f"{people_in(results, 'risk_factors')} people. {counted(n_clustered + n_differing, 'disease')} passed "
+        "every test "
         f"in both sexes, and in {n_differing} of them women and men differ."
     )
     for row in results["identification_summary"].filter(distance="bhattacharyya", category="all").iter_rows(named=True):
         yield (
-            f"For {row['share_nearest']:.0%} of those fits, the nearest other fit is the same disease in the other sex; "
+            f"For {row['share_nearest']:.0%} of those fits, the nearest other fit is the same disease in the "
+            "other sex; "
             f"for {row['share_in_nearest_5_percent']:.0%} it is among the nearest 5%."
         )
     if choice := results.row("cluster_choice"):
-        sentence = f"The {counted(n_clustered, 'disease')} with no sex difference form {counted(choice['n_clusters'], 'cluster')}{_stability(results, 'risk_factors')}."
+        sentence = (
+            f"The {counted(n_clustered, 'disease')} with no sex difference form "
+            f"{counted(choice['n_clusters'], 'cluster')}{_stability(results, 'risk_factors')}."
+        )
         if (p := results.row("cluster_test").get("p")) is not None:
             verdict = "still differ by more than chance" if p < 0.05 else "do not differ by more than chance"
             sentence += f" In held-out people, diseases within a cluster {verdict} (Cochran's Q, {p_value(p)})."
@@ -65,7 +74,8 @@ def _biomarkers(results: Results) -> Iterator[str]:
     if not results["biomarker_selection"].is_empty():
         sentence = (
             f"Biomarkers: {counted(len(models), 'disease')} had enough cases for a model on "
-            f"{counted(int(results['biomarker_panel']['is_kept'].sum()), 'biomarker')}, in {people_in(results, 'biomarkers')} people."
+            f"{counted(int(results['biomarker_panel']['is_kept'].sum()), 'biomarker')}, in "
+            f"{people_in(results, 'biomarkers')} people."
         )
         if models["c_index"].count():
             with_them, without = models.select(pl.mean("c_index", "confounders_c_index")).row(0)
@@ -73,17 +83,26 @@ def _biomarkers(results: Results) -> Iterator[str]:
         yield sentence
     if summary := results.row("map_summary"):
         yield (
-            f"The map has {counted(summary['n_clusters'], 'cluster')}{_stability(results, 'biomarkers')}. {summary['verdict'][:-1]} "
-            f"(silhouette {summary['silhouette']:.2f} against {summary['null_silhouette']:.2f}, {p_value(summary['p'])})."
+            f"The map has {counted(summary['n_clusters'], 'cluster')}{_stability(results, 'biomarkers')}. "
+            f"{summary['verdict'][:-1]} "
+            f"(silhouette {summary['silhouette']:.2f} against {summary['null_silhouette']:.2f}, "
+            f"{p_value(summary['p'])})."
         )
     for row in results["validation_scores"].filter("is_headline").drop_nulls("score").iter_rows(named=True):
         source = "the cohort's test set" if row["source"] == "cohort_test" else row["source"]
-        yield f"In {source}, comorbid diseases share a cluster {row['score']:.1f} times as often as by chance ({p_value(row['p'])})."
+        yield (
+            f"In {source}, comorbid diseases share a cluster {row['score']:.1f} times as often as by chance "
+            f"({p_value(row['p'])})."
+        )
     for row in results["atlas_agreement"].filter(measure="distances").iter_rows(named=True):
-        yield f"Over the {row['n_diseases']} diseases in both atlases, their distances have a rank correlation of {row['value']:.2f} ({p_value(row['p'])})."
+        yield (
+            f"Over the {row['n_diseases']} diseases in both atlases, their distances have a rank correlation of "
+            f"{row['value']:.2f} ({p_value(row['p'])})."
+        )
     if len(scan := results["exposure_scan"]):
         yield (
-            f"The scan tested {counted(scan['exposure'].n_unique(), 'exposure')} against {counted(scan['disease'].n_unique(), 'disease')}, "
+            f"The scan tested {counted(scan['exposure'].n_unique(), 'exposure')} against "
+            f"{counted(scan['disease'].n_unique(), 'disease')}, "
             f"and found {counted(int((scan['q'] < 0.05).sum()), 'association')} at a false discovery rate of 5%."
         )
 

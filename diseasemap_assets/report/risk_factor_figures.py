@@ -62,7 +62,10 @@ def selection(results: Results) -> Figure | None:
             tooltip=["outcome:N", "band:N", "fits:Q"],
         )
     )
-    caption = "Successful fits by the disease's category and its cases (Webster et al., Fig. 2). Both tests gain power with more cases."
+    caption = (
+        "Successful fits by the disease's category and its cases (Webster et al., Fig. 2). Both tests gain power "
+        "with more cases."
+    )
     return Figure("Selection by category and case count", caption, chart, {"rows": rows})
 
 
@@ -95,7 +98,10 @@ def identification(results: Results) -> Figure | None:
             tooltip=["category:N", "measure:N", alt.Tooltip("share:Q", format=".0%")],
         )
     )
-    caption = "How often a fit's nearest neighbour is the same disease in the other sex, and how often the sexes differ (Webster et al., Fig. 3)."
+    caption = (
+        "How often a fit's nearest neighbour is the same disease in the other sex, and how often the sexes differ "
+        "(Webster et al., Fig. 3)."
+    )
     return Figure("Identification and sex differences", caption, chart, {"rows": pl.concat(parts)})
 
 
@@ -122,7 +128,10 @@ def sex_differences(results: Results, table: str = "sex_differences") -> Figure 
             tooltip=["label:N", "term:N", alt.Tooltip("gap:Q", format=".2f"), "disease:N"],
         )
     )
-    caption = "Diseases whose profiles differ between the sexes, most significant first (Webster et al., Fig. 4). Red is a higher hazard ratio in women."
+    caption = (
+        "Diseases whose profiles differ between the sexes, most significant first (Webster et al., Fig. 4). Red is a "
+        "higher hazard ratio in women."
+    )
     return Figure(
         "Sex differences" + ("" if table == "sex_differences" else " without BMI"), caption, chart, {"rows": rows}
     )
@@ -173,7 +182,10 @@ def elbow(results: Results) -> Figure | None:
         alt.Y("chisq:Q", title="Within-cluster chi-square (Eq. 1), log scale", scale=alt.Scale(type="log"))
     )
     likelihood = line.encode(alt.Y("log_likelihood:Q", title="Log marginal likelihood", scale=alt.Scale(zero=False)))
-    caption = f"The evidence for each number of clusters (Webster et al., Fig. 1). The atlas uses {choice['n_clusters']}, by {choice['rule']}."
+    caption = (
+        f"The evidence for each number of clusters (Webster et al., Fig. 1). The atlas uses {choice['n_clusters']}, "
+        f"by {choice['rule']}."
+    )
     return Figure(
         "How many clusters?", caption, (chisq + lines) | (likelihood + lines), {"rows": curve, "marks": marks}
     )
@@ -256,7 +268,10 @@ def dendrogram(results: Results) -> Figure | None:
             tooltip=["name:N", "stability:Q"],
         )
         panels.append(bars.properties(width=70))
-    caption = "Ward.D2 clustering of Bhattacharyya distances, with each fit's profile and cluster number (Webster et al., Fig. 5)."
+    caption = (
+        "Ward.D2 clustering of Bhattacharyya distances, with each fit's profile and cluster number (Webster et "
+        "al., Fig. 5)."
+    )
     caption += " Stability is how well a fit keeps its cluster-mates when people are resampled." * bool(len(stability))
     data = {"rows": cells, "leaves": leaves.drop("atlas"), "branches": _branches(leaves, results["risk_factor_merges"])}
     return Figure(
@@ -334,7 +349,10 @@ def estimate_shifts(results: Results, atlas: str = "risk_factors") -> Figure | N
         .properties(width=240, height=240)
         .facet(alt.Facet("analysis:N", title=None), columns=3)
     )
-    caption = "Each profile term in the main analysis and in another. After a landmark, a point that falls towards zero suggests reverse causation."
+    caption = (
+        "Each profile term in the main analysis and in another. After a landmark, a point that falls towards zero "
+        "suggests reverse causation."
+    )
     return Figure(
         "Estimates under other analyses",
         caption,

@@ -131,7 +131,10 @@ def selection(results: Results) -> Table:
         for position, name in enumerate(CRITERIA)
     ]
     header = ["Fits that meet this and every rule above", "Women", "Men", "Of both, R-coded symptoms"]
-    note = "As Table 1 of Webster et al. R codes are symptoms and signs of unknown cause; those that pass have risk factors like a disease's."
+    note = (
+        "As Table 1 of Webster et al. R codes are symptoms and signs of unknown cause; those that pass have risk "
+        "factors like a disease's."
+    )
     width = 4 if len(groups[2]) else 3
     return Table(
         "Selection of diseases",
@@ -150,7 +153,8 @@ def cluster_members(results: Results, atlas: str) -> Table:
         for cluster, names in groups.iter_rows()
     ]
     notes: Iterable[str] = (
-        f"Clusters explain {row['r2']:.0%} of the variance in log case count, against {row['chance_r2']:.0%} by chance ({p_value(row['p'])})."
+        f"Clusters explain {row['r2']:.0%} of the variance in log case count, against {row['chance_r2']:.0%} by "
+        f"chance ({p_value(row['p'])})."
         for row in results["case_count_effect"].filter(atlas=atlas).iter_rows(named=True)
     )
     return Table("The clusters", ["Cluster", "Stability", "Diseases"], rows, " ".join(notes))
@@ -251,7 +255,8 @@ def report_tables(results: Results) -> dict[str, Table]:
             "",
             "Validation scores",
             scores,
-            "A score of 1 is chance. The whole cohort holds the cases that made the profiles, so it is not independent.",
+            "A score of 1 is chance. The whole cohort holds the cases that made the profiles, so it is not "
+            "independent.",
             source="Source",
             is_independent="Independent",
             baseline="Baseline",

@@ -37,8 +37,8 @@ def has_stable_covariance(selection: pl.DataFrame, settings: RiskFactorSettings)
     """No fit that went on has an outlying eigenvalue for its sex."""
     outliers = [selection.clear()]
     for family in _after(selection, "fit_failed").partition_by("sex"):
-        ends = (family[f"{end}_eigenvalue"].to_numpy() for end in ("largest", "smallest"))
-        outliers.append(family.filter(np.logical_or(*unstable_eigenvalues(*ends, settings))))  # type: ignore[call-arg]
+        largest, smallest = (family[f"{end}_eigenvalue"].to_numpy() for end in ("largest", "smallest"))
+        outliers.append(family.filter(np.logical_or(*unstable_eigenvalues(largest, smallest, settings))))
     return _after(pl.concat(outliers), "unstable_covariance")
 
 

@@ -99,7 +99,7 @@ def _level_with_no_case(design: Design, outcome: Outcome) -> str | None:
     """A level that people at risk have but no case has. Its hazard ratio would be zero or infinite."""
 
     def counts(rows: Array, columns: tuple[int, ...]) -> Array:
-        others = design.x[np.ix_(rows, columns)].sum(axis=0)
+        others = design.x[rows[:, None], columns].sum(axis=0)
         return np.r_[len(rows) - others.sum(), others]
 
     for variable, columns in design.levels.items():

@@ -20,7 +20,7 @@ FitKey = tuple[str, str]  # disease and sex
 
 @dataclass(frozen=True)
 class Outcome:
-    """Follow-up for the rows of one sex's design. It starts `delay` days after entry, and is empty for those left out."""
+    """Follow-up for each row of one sex's design, from `delay` days after entry. Those left out have none."""
 
     sex: str
     exit: Array
@@ -109,5 +109,5 @@ class Outcomes:
         codes = self.listed[disease]
         if self.is_labels:
             return tuple(sorted(codes)), ()
-        own = {code[:3] for code in codes if icd10.is_cancer(code) and disease in self.recorded}
+        own = {code[:3] for code in codes if icd10.is_cancer(code)}
         return tuple(sorted({icd10.chapter(code) for code in codes})), tuple(sorted(own))

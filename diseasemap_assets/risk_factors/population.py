@@ -134,7 +134,8 @@ def _profile(shared: list[Term], settings: RiskFactorSettings) -> list[str]:
     for wanted in settings.profile:
         if not (found := [term.name for term in shared if wanted in (term.name, term.variable)]):
             raise StudyError(
-                f"study.toml: risk_factors.profile names {wanted}, but the terms that both sexes have are {', '.join(names)}."
+                f"study.toml: risk_factors.profile names {wanted}, but the terms that both sexes have are "
+                f"{', '.join(names)}."
             )
         profile += found
     return profile

@@ -14,15 +14,13 @@ TABLES: dict[str, Schema] = {}
 _FINITE = pa.Check(lambda data: data.lazyframe.select(pl.col(data.key).is_finite()), name="finite")
 
 
-def table(
-    name: str, description: str, key: str, /, *, private: bool = False, part_of: str = "", **columns: pa.Column
-) -> Schema:
+def table(name: str, description: str, key: str, /, **columns: Any) -> Schema:
     """`key` names the columns that identify a row and order the table.
 
-    A private table is participant-level: it stays in the working folder, and may have columns that a study adds.
-    Tables that are `part_of` one name are published together under it.
+    A table with `private=True` is participant-level: it stays in the working folder, and may have more columns.
+    Tables with the same `part_of=NAME` are published together under it.
     """
-    about = {"private": private, "published_name": part_of or name}
+    about = {"private": columns.pop("private", False), "published_name": columns.pop("part_of", name)}
     TABLES[name] = Schema(columns, name=name, description=description, unique=key.split() or None, metadata=about)
     return TABLES[name]
 

@@ -57,7 +57,8 @@ def write_study(folder: Path, scenario: Scenario) -> None:
     min_cases = int(np.clip(round(scenario.participants / 250, -1), 20, 2000))
     scan = '\n[scan]\nexposures = "proteins.csv"\n' if scenario.exposures else ""
     (folder / "study.toml").write_text(
-        f"# A simulated study: no one in it is real.\nseed = {scenario.seed % 2**31}\n\n[biomarkers]\nmin_cases = {min_cases}\n{scan}"
+        f"# A simulated study: no one in it is real.\nseed = {scenario.seed % 2**31}\n\n[biomarkers]\nmin_cases = "
+        f"{min_cases}\n{scan}"
     )
     (release / "release.toml").write_text(f'format = "{form}"\nsimulated = true\n\n{settings}')
 

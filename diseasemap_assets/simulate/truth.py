@@ -10,7 +10,7 @@ from ..diseases.disease import Disease
 from ..risk_factors.population import PAPER_PROFILE
 
 # Rough UK Biobank frequencies: main diagnoses, then records in any position, in each 1,000 people who could have one.
-FREQUENCIES = {
+FREQUENCIES: dict[tuple[float, float], str] = {
     (70, 110): "R07 R10",
     (45, 110): "K62 K29 K57 I25 K21 N92",
     (45, 65): "K40 M23 M17 H26 R31 K80 N39 C50 N81 N84 N40",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -72,9 +73,9 @@ def _with_labels(field: int, values: pl.Series) -> pl.Series:
     is_list = isinstance(values.dtype, pl.List)
     if field in ICD10_FIELDS:
         codes = values.explode().drop_nulls().unique()
-        labels: dict[object, str] = {code: f"{icd10.dotted(code)} {icd10.title(code)}" for code in codes}
+        labels: dict[Any, str] = {code: f"{icd10.dotted(code)} {icd10.title(code)}" for code in codes}
     elif field in CODINGS:
-        labels = dict(CODINGS[field].items())  # type: ignore[arg-type]
+        labels = CODINGS[field]
     else:
         return values
     relabel = (pl.element() if is_list else pl.first()).replace_strict(labels, default=None, return_dtype=pl.String)

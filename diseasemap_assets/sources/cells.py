@@ -155,8 +155,8 @@ class Cells:
         text = self.text(column)
         if text.str.to_lowercase().drop_nulls().is_in(list(YES_NO)).all() and set(text.str.to_lowercase()) != {"f"}:
             return self.decoded(column, YES_NO, "yes or no").cast(pl.Float64)
-        # A few numbers among words are levels ("0", "1", "2+"). Many numbers are a measurement with a typo.
-        if values.n_unique() > 12 or is_bad.sum() < 0.01 * values.count():
+        # A few whole numbers among words are levels ("0", "1", "2+"). Otherwise it is a measurement with a typo.
+        if values.n_unique() > 12 or is_bad.sum() < 0.01 * values.count() or (values != values.round()).any():
             return self.numbers(column)
         return text
 

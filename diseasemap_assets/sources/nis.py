@@ -67,10 +67,8 @@ def read_nis(path: Path, layout_file: Path | None) -> Iterator[Stays]:
     def is_key(name: str) -> bool:
         return name == "i10_dx1"
 
-    if kind_of(path) not in (*TEXT, ".asc"):
-        table = open_table(path, is_key, "a column named I10_DX1")
-    else:
-        table = try_table(path, is_key) or None  # type: ignore[assignment]
+    is_text = kind_of(path) in (*TEXT, ".asc")  # text with no header is the fixed-width original
+    table = try_table(path, is_key) if is_text else open_table(path, is_key, "a column named I10_DX1")
     if table is None:
         batches = _fixed_width(path, read_layout(layout_file) if layout_file else None)
     else:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import date
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -120,6 +121,10 @@ def _concepts(cells: Cells, column: str | None) -> pl.Series:
     return cells.numbers(column).cast(pl.Int64).fill_null(0) if column else pl.zeros(len(cells), pl.Int64, eager=True)
 
 
+def _is_icd(cells: Cells, column: str) -> pl.Series:
+    return cells.text(column).is_in(["ICD10", "ICD10CM", "ICD9CM"])
+
+
 def _has_concept(cells: Cells, columns: list[str | None], concepts: list[int]) -> pl.Series:
     return pl.select(
         pl.any_horizontal(_concepts(cells, name).is_in(concepts).alias(str(i)) for i, name in enumerate(columns))
@@ -229,7 +234,9 @@ class _Warehouse:
                 is_wanted = partial(_has_concept, columns=coded[:2], concepts=concepts)
                 cells = table.read([key, day, *filter(None, [number, *coded])], where=is_wanted)
                 value = cells.numbers(number) if number else pl.lit(None, pl.Float64)
-                codes = {role: _concepts(cells, column) for role, column in zip(whole, coded, strict=True)}
+                codes: dict[str, Any] = {
+                    role: _concepts(cells, column) for role, column in zip(whole, coded, strict=True)
+                }
                 parts.append(pl.select(person=rows_of(cells.ids(key), ids), day=cells.days(day), value=value, **codes))
         return pl.concat(parts).drop_nulls(["person", "day"])
 
@@ -237,8 +244,7 @@ class _Warehouse:
         parts = [pl.DataFrame(schema={"source": pl.Int64, "vocabulary": pl.String, "code": pl.String})]
         for table in self.tables("concept"):
             key, vocabulary, code = map(table.require, ("concept_id", "vocabulary_id", "concept_code"))
-            is_icd = partial(lambda column, cells: cells.text(column).str.contains("^ICD(10|10CM|9CM)$"), vocabulary)
-            cells = table.read([key, vocabulary, code], where=is_icd)
+            cells = table.read([key, vocabulary, code], where=partial(_is_icd, column=vocabulary))
             parts.append(
                 pl.select(source=_concepts(cells, key), vocabulary=cells.text(vocabulary), code=cells.text(code))
             )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -20,10 +21,8 @@ PLACEHOLDERS = ("1900-01-01", "1901-01-01", "1902-02-02", "1903-03-03", "1904-04
 ICD9_CANCER = "ICD9"
 
 # Days are counted from 1970, or from birth where a cohort has ages and no dates.
-PARTICIPANTS = pl.Schema(
-    {"person_id": pl.String, "sex": pl.String, "birth_year": pl.Int32}
-    | dict.fromkeys(["birth_day", "entry_day", "censor_day", "death_day", "lost_day"], pl.Int32)
-)
+_WHOLE_NUMBERS = ("birth_year", "birth_day", "entry_day", "censor_day", "death_day", "lost_day")
+PARTICIPANTS = pl.Schema([("person_id", pl.String), ("sex", pl.String), *((name, pl.Int32) for name in _WHOLE_NUMBERS)])
 # `person` is a row of the participants. Origins: a "diagnosis" can be an outcome; a "registry" record only marks
 # cancer; "history" only marks disease that was already there at entry.
 ORIGIN = pl.Enum(["diagnosis", "registry", "history"])
@@ -60,7 +59,7 @@ class Findings:
     counts: dict[str, int] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
 
-    def count(self, what: str, n: float) -> None:
+    def count(self, what: str, n: Any) -> None:
         if n:
             self.counts[what] = self.counts.get(what, 0) + int(n)
 
@@ -83,9 +82,8 @@ def without_placeholders(days: pl.Series) -> pl.Series:
 
 def birth_days(year: pl.Series, month: pl.Series) -> pl.Series:
     """The 15th of the month, or 1 July if only the year is known."""
-    return pl.select(
-        pl.date(year, month.fill_null(7), month.is_not_null().cast(pl.Int8) * 14 + 1).cast(pl.Int32)
-    ).to_series()
+    day = pl.when(pl.lit(month).is_null()).then(1).otherwise(15)
+    return pl.select(pl.date(pl.lit(year), pl.lit(month).fill_null(7), day).cast(pl.Int32)).to_series()
 
 
 def data_files(release: Release, leave_out: Iterable[Path] = ()) -> list[Path]:
@@ -103,9 +101,7 @@ def participants_frame(source: Path, person_id: pl.Series, **columns: pl.Series)
     if not 0 < len(person_id) <= MAX_PEOPLE:
         raise StudyError(f"{source} has {len(person_id):,} people; a release must have from 1 to {MAX_PEOPLE:,}.")
     frame = pl.DataFrame({"person_id": person_id} | columns)
-    return frame.match_to_schema(
-        {name: frame.schema.get(name, kind) for name, kind in PARTICIPANTS.items()}, missing_columns="insert"
-    ).cast(PARTICIPANTS)
+    return pl.concat([PARTICIPANTS.to_frame(), frame], how="diagonal_relaxed").cast(PARTICIPANTS)
 
 
 def rows_of(person_id: pl.Series, participants: pl.Series) -> pl.Series:
@@ -140,7 +136,13 @@ def icd9_cancers(text: pl.Series) -> pl.Series:
 def diagnoses_frame(
     person: pl.Series, code: pl.Series, day: pl.Series | None, is_primary: pl.Series | bool, origin: str = "diagnosis"
 ) -> pl.DataFrame:
-    columns = {"person": person, "code": code, "day": day, "is_primary": is_primary, "origin": pl.lit(origin)}
+    columns: dict[str, Any] = {
+        "person": person,
+        "code": code,
+        "day": day,
+        "is_primary": is_primary,
+        "origin": pl.lit(origin),
+    }
     return pl.select(**columns).cast(DIAGNOSES).drop_nulls("code") if len(person) else DIAGNOSES.to_frame()
 
 

@@ -110,7 +110,9 @@ def _require_fields(
     if not {"hesin", "hesin_diag"} <= set(tables):
         blood_fields = {test.field for test in BLOOD_TESTS.values()}
         has_blood = any(column.field in blood_fields for file in files for column in file.columns)
-        for position in sorted({*request.positions, *filter(None, [has_blood and request.position_of_blood_tests])}):
+        for position in sorted(
+            filter(None, {*request.positions, request.position_of_blood_tests if has_blood else None})
+        ):
             needed |= dict.fromkeys(HOSPITAL_FIELDS[position], "or the hesin and hesin_diag tables")
     if request.wants_death_causes and "death_cause" not in tables:
         needed[40001] = "for cohort.death_causes"

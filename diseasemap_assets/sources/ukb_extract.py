@@ -116,6 +116,8 @@ class Extract:
             is_absent = pl.select(pl.all_horizontal(row.is_null().alias(str(i)) for i, (_, row) in enumerate(holders)))
             if n_absent := len(set(self.ids.filter(is_absent.to_series())) - withdrawn):
                 raise StudyError(
-                    f"{holders[0][0].table.path} has no row for {n_absent:,} participants, so their {describe(field)} is "
-                    "unknown. The file may be cut off; export it for everyone, or list those people in [cohort] exclude."
+                    f"{holders[0][0].table.path} has no row for {n_absent:,} participants, so their "
+                    f"{describe(field)} is "
+                    "unknown. The file may be cut off; export it for everyone, or list those people in "
+                    "[cohort] exclude."
                 )

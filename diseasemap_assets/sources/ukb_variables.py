@@ -52,8 +52,8 @@ def derive(source: Source, extract: Extract, request: Request) -> pl.Series | No
         )
         return automated if automated is None or manual is None else automated.fill_null(manual)
     if source.name == "education":
-        level = pl.when((pl.col("value") == 1).any()).then(pl.lit("degree"))
-        level = level.when(pl.col("value").is_in([2, 5, 6]).any()).then(pl.lit("post_16"))
+        degree = pl.when((pl.col("value") == 1).any()).then(pl.lit("degree"))
+        level = degree.when(pl.col("value").is_in([2, 5, 6]).any()).then(pl.lit("post_16"))
         levels = _per_person(extract, extract.many(6138, answers(6138)), level)
         return None if levels is None else levels.fill_null("to_16")
     if source.column is None:

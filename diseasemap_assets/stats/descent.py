@@ -6,7 +6,7 @@ import numpy as np
 
 from .arrays import Array, kernel
 
-MAX_STEPS, USUAL_STEPS, MAX_ATTEMPTS = 400, 40, 10
+MAX_STEPS, USUAL_STEPS, MAX_ATTEMPTS = 400, 25, 10
 # On unpenalised standardised columns: a prior SD of 300. It moves a sound fit's penalised coefficients by about 1e-8,
 # and keeps a confounder finite when some level or age has no case.
 LEAST_RIDGE = 1e-5
@@ -44,15 +44,18 @@ class Descent:
         l2 = np.where(is_free, LEAST_RIDGE, l2)
         previous, is_fresh = np.full(len(self.coef), np.inf), False
         for n_steps in range(MAX_STEPS):
-            step, decrement = _steps(self.hessians, self.gradient, self.coef, l1, l2, 0 * self.damping, tolerance)
-            # A fit that is still going is near separation, where single precision resolves less.
-            is_done = decrement <= tolerance * (1 if n_steps < USUAL_STEPS else 100) + self._noise()
+            # A fit that is still going is near separation. Along its flat directions the gradient is mostly rounding,
+            # so they are damped out of the test.
+            is_late = n_steps >= USUAL_STEPS
+            flat = is_late * 1e-4 * np.einsum("mjj->mj", self.hessians).max(axis=1)
+            step, decrement = _steps(self.hessians, self.gradient, self.coef, l1, l2, flat, tolerance)
+            is_done = decrement <= tolerance * (100 if is_late else 1) + self._noise()
             if is_done.all():
                 break
             if not is_fresh and (~is_done & (decrement > previous / 10)).any():
                 self.hessians, is_fresh = self.loss.curvature(self.coef), True
                 continue
-            self._move(step, l1, l2, is_free, tolerance)
+            self._move(None if is_late else step, l1, l2, is_free, tolerance)
             previous, is_fresh = decrement, False
         return self.coef + np.where(is_done[:, None], step, 0), is_done
 
@@ -65,7 +68,7 @@ class Descent:
         """The decrement that rounding the coefficients to single precision leaves."""
         return np.einsum("mjj,mj->m", self.hessians, (SINGLE_PRECISION * self.coef) ** 2).clip(0)
 
-    def _move(self, step: Array, l1: Array, l2: Array, is_free: Array, tolerance: float) -> None:
+    def _move(self, step: Array | None, l1: Array, l2: Array, is_free: Array, tolerance: float) -> None:
         """Take the step, shortened and damped (Levenberg-Marquardt) for each model that it would make worse."""
 
         def penalty(coef: Array) -> Array:
@@ -73,7 +76,7 @@ class Descent:
 
         to_beat = self.value + penalty(self.coef) + self.loss.rounding + 3 * np.sqrt(self._noise())
         for attempt in range(MAX_ATTEMPTS):
-            if self.damping.any():
+            if step is None or self.damping.any():
                 step = _steps(self.hessians, self.gradient, self.coef, l1, l2, self.damping, tolerance)[0]
             # Newton's step in a log hazard or log odds overshoots by about an exponential.
             longest = np.maximum(np.abs(step * ~is_free).max(axis=1, keepdims=True), 1.0)

@@ -10,11 +10,12 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 N_LANES = 8
+intrinsic: Callable[..., Any] = extending.intrinsic  # its own type keeps the first argument, which callers omit
 Typed = tuple[Any, Callable[..., Any]]  # a signature, and the function that emits its code
 
 
@@ -140,3 +141,9 @@ def exp(_: Any, x: Any) -> Typed:
         return builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), floats)
 
     return (x(x), emit) if x.dtype == types.float32 else None  # type: ignore[return-value]
+
+
+@intrinsic
+def leading_zeros(_: Any, number: Any) -> Typed:
+    """Of a 64-bit integer, in one instruction."""
+    return types.int64(types.int64), lambda context, builder, signature, args: builder.ctlz(args[0], ir.IntType(1)(0))

@@ -71,7 +71,7 @@ def _set_up(design: CoxDesign, time: Array, event: Array, penalty: Penalty) -> t
 def ridge_shifts(
     design: CoxDesign, time: Array, event: Array, penalty: Penalty, weights: Array, coef: Array, multipliers: Array
 ) -> Array:
-    """How `coef`, a weighted mean of ridge fits, moves when each column of `multipliers` is added to the rows' weights."""
+    """How `coef`, a weighted mean of ridge fits, moves with each column of `multipliers` as extra row weights."""
     problem, spread, strength = _set_up(design, time, event, penalty)
     at = Likelihood(problem, coef * design.scale)
     sample = problem.sample_by_importance(at.expected * design.leverage, SAMPLE_ROWS_PER_TERM * len(coef))

@@ -9,9 +9,9 @@ exit would do the same work, but one huge weight would wipe out the digits of al
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
 
 from .arrays import Array, kernel
+from .lanes import leading_zeros
 from .ranks import count_at_most
 
 
@@ -101,7 +101,7 @@ def build_risk_sets(timeline: Timeline, strata: Array | None = None) -> RiskSets
 def _cut_into_pieces(start: Array, stop: Array, n_times: int) -> tuple[Array, Array, Array, Array, Array]:
     # Slot (level, k) is the piece from time k to the middle of k's block of 2 ** (level + 1) times. The last
     # level holds pieces that start at time 0, so follow-up with no delayed entry is a single piece.
-    from_zero = 64 - leading_zeros(np.int64(n_times))
+    from_zero = 64 - leading_zeros(n_times)
     empty = (from_zero + 1) * n_times
     piece_of_slot = np.zeros(empty + 1, np.int32)
     left, right = np.empty(len(start), np.uint32), np.empty(len(start), np.uint32)

@@ -66,7 +66,7 @@ def scan(exposures: Exposures, time: Array, event: Array, refit_below: float = 0
     log_hr, se, p = score / variance, 1 / np.sqrt(variance), _two_sided(_without_skew(z, skew))
 
     is_exact = np.minimum(p, _two_sided(z)) < refit_below
-    for row in np.flatnonzero(is_exact):
+    for row in np.flatnonzero(is_exact).tolist():
         log_hr[row], se[row], p[row] = _refit(exposures, row, time, event, null, log_hr[row])
     return Scan(n_cases, log_hr, se, p, is_exact)
 

@@ -86,7 +86,10 @@ def test_a_full_disk_leaves_the_atlas_and_the_next_run_finishes(target, small, u
 
 
 def test_two_runs_at_once_beside_a_notebook_that_writes_to_the_atlas(small, undisturbed):
-    script = "import duckdb, sys\nc = duckdb.connect(sys.argv[1])\nc.execute('create table mine as select 1')\nprint(flush=True)\ninput()"
+    script = (
+        "import duckdb, sys\nc = duckdb.connect(sys.argv[1])\nc.execute('create table mine as select "
+        "1')\nprint(flush=True)\ninput()"
+    )
     with subprocess.Popen(
         [sys.executable, "-c", script, atlas_path(small)], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as notebook:

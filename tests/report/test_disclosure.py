@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import FORMULA_NAME, QUICK, atlas_path, cli, run, write_files
+from support import FORMULA_NAME, QUICK, atlas_path, cli, run, table, write_files
 
 from diseasemap_assets.atlas_file import PUBLISHED
 from diseasemap_assets.disclosure import Disclosure, protect
@@ -15,7 +15,9 @@ from diseasemap_assets.report.results import opened
 from diseasemap_assets.schemas import count_columns
 
 # Columns that start with n_ and do not count people.
-NOT_PEOPLE = "n_bytes n_fits n_clusters n_raised n_lowered n_neighbors n_pairs n_similar n_discordant n_without_mate n_diseases".split()
+NOT_PEOPLE = (
+    "n_bytes n_fits n_clusters n_raised n_lowered n_neighbors n_pairs n_similar n_discordant n_without_mate n_diseases"
+).split()
 
 
 @given(st.integers(0, 10**7), st.sampled_from([10, 20]))
@@ -56,14 +58,18 @@ def exported(simulated, tmp_path_factory):
     return folder
 
 
-def test_every_exported_count_is_protected(exported):
+def test_every_exported_count_is_protected(exported, simulated):
     counts = {
         cell
         for path in exported.glob("tables/*.csv")
         for column in count_columns(PUBLISHED[path.stem])
         for cell in pl.read_csv(path, infer_schema=False)[column].drop_nulls()
     }
-    assert len(counts) > 100 and {cell for cell in counts if not cell.endswith("0")} == {"10 or fewer"}
+    assert len(counts) > 100 and {cell for cell in counts if not cell.endswith("0")} <= {"10 or fewer"}
+    exact = table(simulated, "disease_selection")["n_cases"]
+    assert (exact % 10 > 0).any() and (
+        pl.read_csv(exported / "tables" / "disease_selection.csv")["n_cases"] - exact
+    ).abs().max() <= 5
     files = pl.read_csv(exported / "tables" / "input_files.csv")
     assert (
         files["n_bytes"].null_count() == len(files)

@@ -15,8 +15,10 @@ OMOP = {
     "-9000000000000000001,2009-01-01,2012-12-31\n-9000000000000000001,2013-01-01,2015-01-01\n-9000000000000000001,2017-01-01,2020-01-01\n"
     "2,2005-01-01,2020-01-01\n3,2005-01-01,2020-01-01\n",
     "death.csv": "person_id,death_date\n2,2011-01-01\n",
-    "concept.csv": 'concept_id\tconcept_name\tvocabulary_id\tconcept_code\n10\t"Odd name\tICD10CM\tI21.09\n11\tOld\tICD9CM\tE880.9\n',
-    "condition_occurrence/part-0.csv": "person_id,condition_start_date,condition_source_concept_id,condition_source_value,condition_status_concept_id\n"
+    "concept.csv": 'concept_id\tconcept_name\tvocabulary_id\tconcept_code\n10\t"Odd '
+    "name\tICD10CM\tI21.09\n11\tOld\tICD9CM\tE880.9\n",
+    "condition_occurrence/part-0.csv": "person_id,condition_start_date,condition_source_concept_id,"
+    "condition_source_value,condition_status_concept_id\n"
     "2,2010-06-01,10,x,32902\n2,2010-06-01,11,E880.9,32902\n2,2010-07-01,0, k80.2 ,32908\n2,2006-01-01,0,174.9,0\n",
     "measurement.csv": "person_id,measurement_concept_id,measurement_date,value_as_number,unit_concept_id\n"
     "2,3004501,2009-12-01,100,8840\n2,3004501,2009-03-01,200,8840\n2,3004501,2010-01-02,300,8840\n"

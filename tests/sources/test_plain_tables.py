@@ -183,6 +183,7 @@ def test_extra_tables_and_id_lists(tmp_path):
     folder = study_with(
         tmp_path, diet_csv="Person ID,Diet\n7,vegan\n007,mixed\n", w1_20200101_csv="9223372036854775807\n"
     )
+    write_files(folder, {"releases/1/diagnoses.csv": DIAGNOSES.replace(",0", ",1")})
     lists = {"in.txt": "007\n7\n9223372036854775807\n", "out.csv": "person_id,why\n007,moved\n"}
     write_files(
         folder,
@@ -199,8 +200,16 @@ def test_check_says_what_is_odd(tmp_path):
     people = PEOPLE.replace("bmi", "height").replace("27.5", "1.65").replace("31.25", "180").replace(",22,", ",170,")
     folder = study_with(tmp_path, diagnoses_csv=diagnoses, participants_csv=people)
     output = cli("check", write_files(folder, {"study.toml": SETTINGS.replace("bmi", "height")}))
-    for finding in ("participants.csv: participants", "no participant, left out: 1", "placed in ICD-10: 1", "counted once: 1", "placeholder), taken as prevalent: 1",
-                    "look like metres: 1", "height (numeric): 1 (25.0%)", "Gallstones is of females only; the other sex has: 1"):  # fmt: skip
+    for finding in (
+        "participants.csv: participants",
+        "no participant, left out: 1",
+        "placed in ICD-10: 1",
+        "counted once: 1",
+        "placeholder), taken as prevalent: 1",
+        "look like metres: 1",
+        "height (numeric): 1 (25.0%)",
+        "Gallstones is of females only; the other sex has: 1",
+    ):
         assert finding in output
     assert not (folder / ".diseasemap").exists()
 

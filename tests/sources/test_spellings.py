@@ -79,18 +79,42 @@ def test_lists_keep_their_order_in_every_spelling(items):
 
 @pytest.mark.parametrize(
     ("text", "code"),
-    [("i21.0", "I210"), (" I21 ", "I21"), ("I21X", "I21"), ("M45X0", "M45"), ("M48.15", "M4815"), ("S72.001A", "S72001A"), ("X59", "X59"),
-     ("I21.0 Acute transmural (anterior)", "I210"), ("c4a.0", "C4A0"), ("4109", None), ("invl", None), ("", None)],
-)  # fmt: skip
+    [
+        ("i21.0", "I210"),
+        (" I21 ", "I21"),
+        ("I21X", "I21"),
+        ("M45X0", "M45"),
+        ("M48.15", "M4815"),
+        ("S72.001A", "S72001A"),
+        ("X59", "X59"),
+        ("I21.0 Acute transmural (anterior)", "I210"),
+        ("c4a.0", "C4A0"),
+        ("4109", None),
+        ("invl", None),
+        ("", None),
+    ],
+)
 def test_codes(text, code):
     assert code_of(text) == code
 
 
 @pytest.mark.parametrize(
     ("code", "chapter"),
-    [("B99", "A00"), ("C4A", "C00"), ("D3A", "C00"), ("D49", "C00"), ("D50", "D50"), ("H59", "H00"), ("H60", "H60"), ("M1A", "M00"),
-     ("O9A", "O00"), ("QA0", "Q00"), ("T98", "S00"), ("Y98", "V01")],
-)  # fmt: skip
+    [
+        ("B99", "A00"),
+        ("C4A", "C00"),
+        ("D3A", "C00"),
+        ("D49", "C00"),
+        ("D50", "D50"),
+        ("H59", "H00"),
+        ("H60", "H60"),
+        ("M1A", "M00"),
+        ("O9A", "O00"),
+        ("QA0", "Q00"),
+        ("T98", "S00"),
+        ("Y98", "V01"),
+    ],
+)
 def test_chapters(code, chapter):
     assert icd10.chapter(code).startswith(chapter)
 

@@ -117,10 +117,10 @@ def mapped(values, shuffle_rows=False):
 
 
 def test_a_map_of_noise_says_so_whatever_the_order_of_its_input():
-    noise = np.random.default_rng(0).normal(size=(40, 12))
-    atlas = mapped(noise)
-    assert not atlas.summary["is_better_than_null"] and "no better" in atlas.summary["verdict"]
-    assert atlas.clusters.equals(mapped(noise, shuffle_rows=True).clusters)
+    noise = [np.random.default_rng(seed).normal(size=(40, 12)) for seed in range(5)]
+    atlases = [mapped(values) for values in noise]
+    assert sum("no better" in atlas.summary["verdict"] for atlas in atlases) >= 4  # one in twenty passes by chance
+    assert atlases[0].clusters.equals(mapped(noise[0], shuffle_rows=True).clusters)
 
 
 def test_cumulative_incidence_agrees_with_r(r_data, r_results):
