@@ -38,7 +38,6 @@ def run_job(study: Study, release: Release) -> None:
 
     keys = partition_keys(study, release)
     options = launch_options(study, release, keys)
-    options["run_config"]["loggers"] = {"console": {"config": {"log_level": "CRITICAL"}}}
     job = build_definitions(study, keys).resolve_job_def(JOB)
     with FileLock(home / "setup.lock", mode=0o600):  # two first runs would both create Dagster's tables
         instance = dg.DagsterInstance.get()

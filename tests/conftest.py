@@ -16,6 +16,14 @@ settings.load_profile("quick")
 REFERENCE = Path(__file__).parent / "reference"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The large simulated study is run once, so its tests stay in one process."""
+    for item in items:
+        if "simulated" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("simulated"))
+
+
 @pytest.fixture(autouse=True)
 def _untouched_process(monkeypatch):
     """A run sets Dagster's variables and the umask for its process, which here is the tests' own."""

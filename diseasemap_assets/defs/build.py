@@ -72,4 +72,6 @@ def build_definitions(study: Study, keys: list[str]) -> dg.Definitions:
                 f'{study.settings_file}: refresh.cron is not a cron schedule such as "0 2 * * *".'
             ) from None
     resources = {"study": StudyResource(folder=str(study.folder))}
-    return dg.Definitions(assets, schedules, [sensor], [job], resources, executor=dg.in_process_executor)
+    # Each stage prints its own line. Dagster's events are in the UI, and would bury those lines on the terminal.
+    loggers = {"console": dg.colored_console_logger.configured({"log_level": "CRITICAL"})}
+    return dg.Definitions(assets, schedules, [sensor], [job], resources, dg.in_process_executor, loggers)

@@ -17,6 +17,7 @@ from .spellings import DATE_ORDERS, as_list, day_numbers, numbers_with
 
 MISSING = ["", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "Null", "<NA>", "NaT", ".", "\\N"]
 MISSING += ["-", "\u2013", "\u2014", *(f".{letter}" for letter in "ABCabc")]
+BLANKS = " \t\r\n\x00\xa0\u200b\u202f\u3000\ufeff"
 SEX_SPELLINGS = dict.fromkeys(["f", "female", "woman", "women", "w"], "female") | dict.fromkeys(
     ["m", "male", "man", "men"], "male"
 )
@@ -214,4 +215,4 @@ def _as_text(values: pl.Series) -> pl.Series:
         return values.cast(pl.List(pl.String)).list.join("|")
     if values.dtype.is_float():
         return without_point_zero(values.cast(pl.String))
-    return values.cast(pl.String).str.strip_chars().str.strip_prefix('"').str.strip_suffix('"')
+    return values.cast(pl.String).str.strip_chars(BLANKS).str.strip_prefix('"').str.strip_suffix('"')

@@ -27,7 +27,7 @@ PARTICIPANTS = pl.Schema([("person_id", pl.String), ("sex", pl.String), *((name,
 # cancer; "history" only marks disease that was already there at entry.
 ORIGIN = pl.Enum(["diagnosis", "registry", "history"])
 DIAGNOSES = pl.Schema(
-    {"person": pl.UInt32, "code": pl.String, "day": pl.Int32, "is_primary": pl.Boolean, "origin": ORIGIN}
+    {"person": pl.UInt32(), "code": pl.String(), "day": pl.Int32(), "is_primary": pl.Boolean(), "origin": ORIGIN}
 )
 
 
