@@ -10,7 +10,7 @@ BAND_YEARS = 5
 SMALLEST_CHECKSUMMED = 512  # bytes; the ids in a shorter list could be found from its checksum by trial
 # Tables of estimates, with the table that counts each one's cases.
 ESTIMATES = {
-    **dict.fromkeys(["risk_factor_estimates", "risk_factor_covariances"], "disease_selection"),
+    **dict.fromkeys(["risk_factor_estimates", "risk_factor_covariances", "sensitivity_estimates"], "disease_selection"),
     **dict.fromkeys(["biomarker_profiles", "biomarker_lasso_profiles", "biomarker_confounders"], "biomarker_selection"),
     "exposure_scan": "exposure_scan",
 }

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import warnings
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
@@ -56,12 +57,18 @@ def dask_workers(scheduler: str, code_version: Callable[[], str]) -> Iterator[Wo
         client.wait_for_workers(1)
         if set(client.run(code_version).values()) != {code_version()}:
             raise StudyError("The Dask workers have another version of diseasemap or its libraries; install the same.")
-        # Held as a task's result, not scattered, so that the scheduler can make it again if a worker dies.
-        yield Workers(
-            client.get_executor(pure=False, retries=2),
-            max(sum(client.nthreads().values()), 4),
-            lambda value: client.submit(pickle.loads, pickle.dumps(value, 5), pure=False),
-        )
+        held: dict[str, Any] = {}
+
+        def share(value: Any) -> Any:
+            if isinstance(value, tuple):  # a design matrix beside something new is not sent again
+                return tuple(map(share, value))
+            if (key := joblib.hash(value)) not in held:
+                # A task's result, not scattered data, so that the scheduler can make it again if a worker dies.
+                held[key] = client.submit(pickle.loads, pickle.dumps(value, 5), pure=False)
+            return held[key]
+
+        warnings.filterwarnings("ignore", "Sending large graph")
+        yield Workers(client.get_executor(pure=False, retries=2), max(sum(client.nthreads().values()), 4), share)
 
 
 def _on_one_thread(function: Callable[[Shared, Task], Result], shared: Shared, task: Task, home: int) -> Result:

@@ -96,9 +96,7 @@ def with_confounders(
     """The cohort with its confounders, and the exclusions of those who lack one."""
     names = [name for name in confounders_of(confounders) if name != "sex"]
     if absent := [name for name in names if name not in variables.columns]:
-        raise StudyError(
-            f"study.toml: the confounder {absent[0]} is in no file of the release; add it, or leave it out."
-        )
+        raise Skipped(f"The release has no {absent[0]}, a default confounder. To go on, set biomarkers.confounders.")
     people = cohort.drop("person_id").hstack([variables[name] for name in names])
     return people, {f"Missing {name}": column(name).is_null() for name in names}
 

@@ -81,7 +81,9 @@ def read_release(study: Study, release: Release, left_out: frozenset[str]) -> Re
     records = READERS[release.settings.format](release, request)
 
     found = {name: values for name, values in records.variables.to_dict().items() if values.count()}
-    has_panel = not has_default_panel or any(name in found for name in DEFAULT_PANEL)
+    # Another cohort may have a blood test by chance. Its biomarker atlas is then skipped, unless the study sets it up.
+    is_meant = release.settings.format == "ukb" or "confounders" in biomarkers.model_fields_set
+    has_panel = not has_default_panel or (is_meant and any(name in found for name in DEFAULT_PANEL))
     for name, setting in needed_variables(settings, has_panel).items():
         is_panel_gap = setting == "biomarkers.panel" and name in records.variables.columns
         if name not in found and not is_panel_gap and not (name == "deprivation" and "townsend" in found):

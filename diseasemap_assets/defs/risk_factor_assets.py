@@ -9,7 +9,7 @@ import polars as pl
 
 from ..cohort.inputs import references
 from ..diseases.disease import SEXES
-from ..errors import Skipped
+from ..errors import Skipped, StudyError
 from ..resampling import stability_tables
 from ..risk_factors import audit, clusters, comparison, population, selection
 from ..risk_factors.criteria import CRITERIA
@@ -135,6 +135,11 @@ def lifelines_agrees(run: Run) -> str | None:
 def select_fits(run: Run) -> Tables:
     """Applies the statistical inclusion criteria in order, and again with BMI left out of the profile."""
     fits, profile, settings = run.fits(risk_factor_fits.name), _profile_terms(run), run.settings.risk_factors
+    if all(fit.n_cases < settings.min_cases for fit in fits.values()):
+        cause = f"No disease has {settings.min_cases} cases in either sex, so the risk-factor atlas is empty."
+        if run.release.settings.format == "omop" and settings.position == "primary":
+            raise StudyError(f'{cause} OMOP often lacks primary marks: try position = "any" under [risk_factors].')
+        run.notes.append(cause)
     main, others = selection.select(fits, profile, settings), [term for term in profile if term != "bmi"]
     without_bmi = (
         selection.select(fits, others, settings) if 0 < len(others) < len(profile) else selection.Selection({}, [])

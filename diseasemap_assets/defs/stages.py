@@ -111,7 +111,11 @@ class _Timer:
         if not (outcome and outcome.startswith("skipped") and outcome in self.run.said):  # one reason can skip many
             self.run.progress.say(f"{name:<28}{time.perf_counter() - self.start:6.1f} s  {outcome or fits}".rstrip())
         self.run.said.add(outcome)
-        return {"release": self.run.release.name, "fits_computed": work["computed"], "fits_reused": work["reused"]}
+        return {
+            "release": self.run.release.name,
+            "stage_fits_computed": work["computed"],
+            "stage_fits_reused": work["reused"],
+        }
 
 
 def _spec(stage: Stage, name: str, schema: Schema | None) -> dg.AssetSpec:
@@ -135,6 +139,10 @@ def _spec(stage: Stage, name: str, schema: Schema | None) -> dg.AssetSpec:
         group_name=stage.group,
         kinds=kinds,
     )
+
+
+def _size(run: Run, schema: Schema, n_rows: int) -> Metadata:
+    return {"rows": run.disclosure.text(n_rows)} if is_private(schema) else {"dagster/row_count": n_rows}
 
 
 def _in_order(stage: Stage) -> dict[str, int]:
@@ -167,14 +175,9 @@ def as_assets(stage: Stage) -> dg.AssetsDefinition:
         about |= {"notes": " ".join(record["notes"])} if record["notes"] else {}
         about |= {"figure": dg.MetadataValue.md(record["figure"])} if record.get("figure") else {}
         for position, (name, schema) in enumerate(zip(stage.assets, schemas, strict=True)):
-            n_rows = record["n_rows"][position] if schema is not None else None
-            size = (
-                {"rows": run.disclosure.text(n_rows or 0)}
-                if schema is not None and is_private(schema)
-                else {"dagster/row_count": n_rows}
-            )
             own = about if position == 0 or record["skipped"] else {"release": run.release.name}
-            yield dg.MaterializeResult(asset_key=name, metadata=own | (size if schema is not None else {}))
+            size = {} if schema is None else _size(run, schema, record["n_rows"][position])
+            yield dg.MaterializeResult(asset_key=name, metadata=own | size)
         for spec in check_specs:
             problem = record["problems"].get(spec.name)
             yield dg.AssetCheckResult(

@@ -11,7 +11,7 @@ from ..errors import StudyError
 from ..flow import apply_exclusions, column
 from ..settings import RiskFactorSettings
 from ..stats.arrays import Array
-from ..terms import DAYS_PER_YEAR, Term, encode, is_yes_no, matrix, tertiles
+from ..terms import DAYS_PER_YEAR, Term, encode, matrix, tertiles
 
 PAPER_PROFILE = ["height", "bmi", "sbp", "diabetes", "smoking=current", "alcohol=regularly", "walking_pace=slow"]
 
@@ -71,37 +71,22 @@ def model_terms(population: pl.DataFrame, settings: RiskFactorSettings, referenc
 
 
 def designs(population: pl.DataFrame, settings: RiskFactorSettings, reference: dict[str, str]) -> dict[str, Design]:
-    terms, strata = model_terms(population, settings, reference), _strata(population)
-    return {sex: _design(population, terms, strata, (population["sex"] == sex).to_numpy()) for sex in SEXES}
+    return _by_sex(population, model_terms(population, settings, reference), _strata(population))
 
 
 def tertile_designs(
     population: pl.DataFrame, settings: RiskFactorSettings, reference: dict[str, str]
 ) -> dict[str, Design]:
     """Each standardised covariate, and birth year, cut at the tertiles of its own sex."""
-    numeric = [
-        name
-        for name in covariates_of(settings)
-        if population[name].dtype != pl.String and not is_yes_no(population[name])
-    ]
-    by_sex = {}
-    for sex in SEXES:
-        people = population.filter(sex=sex)
-        cuts = [
-            pl.Series(name, tertiles(people[name].to_numpy())).cast(pl.String)
-            for name in numeric
-            if people[name].count()
-        ]
-        people = people.with_columns(cuts)
-        present = settings.model_copy(
-            update={"covariates": [name for name in settings.covariates if people[name].count()]}
-        )
-        baselines = {
-            term.variable: term.baseline for term in model_terms(population, settings, reference) if term.baseline
-        }
-        terms = model_terms(people, present, baselines | dict.fromkeys(numeric, "1"))
-        by_sex[sex] = _design(people, terms, _strata(people), np.ones(len(people), bool))
-    return by_sex
+    numeric = [term.variable for term in model_terms(population, settings, reference) if term.sd]
+
+    def cut(people: pl.DataFrame) -> pl.DataFrame:
+        levels = [pl.Series(name, tertiles(people[name].to_numpy())) for name in numeric if people[name].count()]
+        return people.with_columns(*levels, _stratum=_strata(people)).cast(dict.fromkeys(numeric, pl.String))
+
+    people = pl.concat(map(cut, population.partition_by("sex")))
+    terms = model_terms(people, settings, reference | dict.fromkeys(numeric, "1"))
+    return _by_sex(people, terms, people["_stratum"].to_numpy())
 
 
 def describe_terms(
@@ -147,6 +132,10 @@ def _strata(people: pl.DataFrame) -> Array:
 
 def _applies(term: Term, rows: Array) -> bool:
     return not np.isnan(term.values[rows][:1]).any()
+
+
+def _by_sex(population: pl.DataFrame, terms: list[Term], strata: Array) -> dict[str, Design]:
+    return {sex: _design(population, terms, strata, (population["sex"] == sex).to_numpy()) for sex in SEXES}
 
 
 def _design(population: pl.DataFrame, terms: list[Term], strata: Array, rows: Array) -> Design:

@@ -32,6 +32,7 @@ class Dialect:
     separator: str = ""
     date_order: str | None = None
     decimal: str | None = None
+    usual_order: str | None = None  # what the file's format prescribes, for when no date shows the order
 
 
 @dataclass
@@ -185,15 +186,16 @@ class Cells:
         text = self.text(column)
         distinct = text.drop_nulls().unique()
         self.learn_date_order([column])
+        order = self.dialect.date_order or self.dialect.usual_order
         readings = [day_numbers(distinct, order, is_birth) for order in DATE_ORDERS]
-        days = readings[DATE_ORDERS.index(self.dialect.date_order or DATE_ORDERS[0])]
-        if self.dialect.date_order is None:
+        days = readings[DATE_ORDERS.index(order or DATE_ORDERS[0])]
+        if order is None:
             unsure = distinct.filter((readings[0] != readings[1]).fill_null(False))
             mend = 'Set date_order = "day_first" or "month_first" in release.toml, or write dates as 2010-03-31'
             self.refuse(column, text.is_in(unsure.implode()), "a date that could be day-first or month-first", mend)
-        order = f" in this file's {self.dialect.date_order.replace('_', '-')} order" if self.dialect.date_order else ""
+        in_order = f" in this file's {order.replace('_', '-')} order" if order else ""
         is_bad = text.is_in(distinct.filter(days.is_null()).implode())
-        self.refuse(column, is_bad, f"not a date{order}", "Write it as 2010-03-31, with the year in full")
+        self.refuse(column, is_bad, f"not a date{in_order}", "Write it as 2010-03-31, with the year in full")
         return text.replace_strict(distinct, days, default=None, return_dtype=pl.Int32)
 
     def learn_date_order(self, columns: Sequence[str]) -> None:

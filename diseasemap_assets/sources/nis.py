@@ -1,13 +1,16 @@
 """Reads the HCUP National Inpatient Sample's Core file: fixed width as delivered, or any conversion of it."""
 
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from .. import icd10
 from ..errors import StudyError
@@ -23,7 +26,6 @@ DIAGNOSIS = re.compile(r"I10_DX\d+", re.IGNORECASE)
 class Layout:
     record_length: int
     columns: dict[str, tuple[int, int]]  # first and last position, from 1
-    n_records: int | None = None
 
 
 def _known_layout(length: int, female: int, first_diagnosis: int, n_diagnoses: int) -> Layout:
@@ -56,11 +58,9 @@ def read_layout(path: Path) -> Layout:
             raise StudyError(
                 f"{path} gives no position for {name}; use the Core file's FileSpecifications, 2016 or later."
             )
-    length, n_records = (re.search(rf"{label}: *(\d+)", text) for label in ("Total Record Length", "Observations"))
+    length = re.search(r"Total Record Length: *(\d+)", text)
     longest = max(last for _, last in columns.values())
-    return Layout(
-        max(int(length[1]), longest) if length else longest, columns, int(n_records[1]) if n_records else None
-    )
+    return Layout(max(int(length[1]), longest) if length else longest, columns)
 
 
 def read_nis(path: Path, layout_file: Path | None) -> Iterator[Stays]:
@@ -99,50 +99,32 @@ def _stays(cells: Cells) -> Stays:
 
 
 def _fixed_width(path: Path, layout: Layout | None) -> Iterator[Cells]:
-    with reading(path), open_bytes(path) as stream:
-        pending = stream.read(4096)
-        first = re.match(rb"([^\r\n]*)(\r?\n|$)", pending)
-        length, ending = (len(first[1]), first[2] or b"\n") if first else (0, b"\n")
-        layout = layout or KNOWN_LAYOUTS.get(length)
-        if layout is None:
-            raise StudyError(
-                f"{path}, line 1: no known year has records of {length} characters. "
-                'Name its FileSpecifications file in release.toml, as layout = "FILE".'
-            )
-        width, line = layout.record_length + len(ending), 1
-        while pending:
-            more = stream.read(BATCH_ROWS * width)
-            pending = pending + more if more else pending.rstrip(b"\r\n\x1a") + ending
-            if pending == ending:
-                break
-            n_rows = len(pending) // width
-            block = np.frombuffer(pending, np.uint8, n_rows * width).reshape(n_rows, width)
-            is_whole = (block[:, -1] == ord("\n")).all() and pending.count(b"\n", 0, n_rows * width) == n_rows
-            if not is_whole or (not more and len(pending) % width):
-                lengths = [len(record.rstrip(b"\r")) for record in pending.split(b"\n")]
-                bad = next((i for i, size in enumerate(lengths) if size != layout.record_length), 0)
-                if any(lengths[bad:]) or (more and stream.read(1)):
-                    raise StudyError(
-                        f"{path}, line {line + bad:,}: a record of {lengths[bad]} characters where the layout has "
-                        f"{layout.record_length}. The file is cut off, or the layout is another year's."
-                    )
-                block, pending = block[:bad], b""
-            yield _cells(path, block, layout, line)
-            pending, line = pending[n_rows * width :], line + len(block)
-            if not pending and more:
-                pending = stream.read(width)
-    if layout.n_records and line - 1 < layout.n_records:
-        raise StudyError(
-            f"{path} ends at line {line - 1:,}, but its layout says that it has {layout.n_records:,} records, so it is "
-            'cut off. If it is a sample on purpose, remove the "Number of Observations" line from the layout file.'
-        )
+    with reading(path), io.BufferedReader(open_bytes(path)) as stream:
+        line = 1
+        while batch := list(islice(stream, BATCH_ROWS)):
+            records = [record.rstrip(b"\r\n\x1a") for record in batch]
+            layout = layout or KNOWN_LAYOUTS.get(len(records[0]))
+            if layout is None:
+                raise StudyError(
+                    f"{path}, line 1: no known year has records of {len(records[0])} characters. "
+                    'Name its FileSpecifications file in release.toml, as layout = "FILE".'
+                )
+            lengths = np.fromiter(map(len, records), int)
+            if len(bad := np.flatnonzero((lengths != layout.record_length) & (lengths > 0))):
+                raise StudyError(
+                    f"{path}, line {line + bad[0]:,}: a record of {lengths[bad[0]]} characters where the layout has "
+                    f"{layout.record_length}. The file is cut off, or the layout is another year's."
+                )
+            block = np.frombuffer(b"".join(records), np.uint8).reshape(-1, layout.record_length)
+            yield _cells(path, block, layout, line + np.flatnonzero(lengths))
+            line += len(records)
 
 
-def _cells(path: Path, block: np.ndarray, layout: Layout, first_line: int) -> Cells:
-    columns = {"_line": pa.array(np.arange(first_line, first_line + len(block)))}
+def _cells(path: Path, block: np.ndarray, layout: Layout, lines: np.ndarray) -> Cells:
+    columns = {"_line": pa.array(lines)}
     for name, (first, last) in layout.columns.items():
         if name in CONFOUNDERS or DIAGNOSIS.fullmatch(name):
             field = np.ascontiguousarray(block[:, first - 1 : last])
             raw = pa.Array.from_buffers(pa.binary(field.shape[1]), len(field), [None, pa.py_buffer(field)])
-            columns[name] = pa.compute.ascii_trim_whitespace(raw.cast(pa.binary()).cast(pa.string()))
+            columns[name] = pc.ascii_trim_whitespace(raw.cast(pa.binary()).cast(pa.string()))
     return Cells(path, pa.table(columns), Dialect())

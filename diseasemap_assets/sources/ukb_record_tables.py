@@ -46,16 +46,11 @@ class RecordTables:
         self, kind: str, *required: str, optional: tuple[str, ...] = ()
     ) -> Iterator[tuple[Cells, dict[str, str], pl.Series]]:
         for table in self.tables.get(kind, []):
-            table.dialect.date_order = table.dialect.date_order or self._order_of_dates(table)
+            table.dialect.usual_order = "day_first"  # as the data portal writes them
             columns = {name: table.require(*_spellings(name, kind)) for name in required}
             columns |= {name: column for name in optional if (column := table.find(*_spellings(name, kind)))}
             cells = table.read([self.id_column(table), *columns.values()])
             yield cells, columns, rows_of(cells.ids(self.id_column(table)), self.people)
-
-    @staticmethod
-    def _order_of_dates(table: Table) -> str | None:
-        """The data portal writes tab-separated, day-first files. Any other has been through someone's hands."""
-        return "day_first" if table.dialect.separator == "\t" else None
 
     def deaths(self) -> pl.DataFrame:
         parts = [pl.DataFrame(schema={"person": pl.UInt32, "day": pl.Int32})]

@@ -1,6 +1,6 @@
 """UMAP maps of profiles, and the search for their best density clustering."""
 
-import warnings
+import threading
 from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
@@ -9,6 +9,9 @@ import numpy as np
 
 from .arrays import Array
 from .partitions import NOISE
+
+# UMAP uses numba's parallel loops, which abort the process if two threads enter them on a machine with no OpenMP.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class Recipe(NamedTuple):
@@ -71,17 +74,15 @@ def other_scores(points: Array, labels: Array) -> tuple[float, float]:
 
 
 def _embed(profiles: Array, n_neighbors: int, min_dist: float, seed: int) -> Array:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", category=ImportWarning, module="umap")
-        from umap import UMAP
+    from umap import UMAP
 
-    # The spectral start comes from an eigen-solver whose result can differ from run to run.
-    start = "pca" if profiles.shape[1] > 1 else "random"
+    # PCA starts it, as the spectral start's eigen-solver can differ from run to run.
     # The original layout is the paper's, and it compiles in a tenth of the newer one's time.
     reducer = UMAP(
-        n_neighbors=n_neighbors, min_dist=min_dist, init=start, random_state=seed, n_jobs=1, compatibility_layout=True
+        n_neighbors=n_neighbors, min_dist=min_dist, init="pca", random_state=seed, n_jobs=1, compatibility_layout=True
     )
-    return np.asarray(reducer.fit_transform(profiles), dtype=float)
+    with _ONE_AT_A_TIME:
+        return np.asarray(reducer.fit_transform(profiles), dtype=float)
 
 
 def _cluster(points: Array, recipe: Recipe) -> Array:

@@ -279,6 +279,16 @@ def test_labels_the_published_preset_and_imputation(tmp_path):
     )  # 0.4, shrunk by row
 
 
+def test_a_cohort_of_one_sex_with_a_stray_blood_test_still_gets_its_fits(tmp_path):
+    folder = write_tables_study(tmp_path, '[risk_factors]\ncovariates = ["bmi", "smoking"]')
+    pl.read_csv(folder / PEOPLE).with_columns(sex=pl.lit("F")).write_csv(folder / PEOPLE)
+    assert "skipped: The release has no townsend" in run(folder)
+    assert set(table(folder, "disease_selection").select("sex", "status").rows()) == {
+        ("female", "one_sex_only"),
+        ("male", "too_few_cases"),
+    }
+
+
 def test_init_writes_settings_that_can_all_be_switched_on(tmp_path):
     assert "41202" in cli("init", tmp_path) and "130708,Date E11" in (tmp_path / "ukb_fields.csv").read_text()
     assert "already exists" in cli("init", tmp_path, ok=False) and "not empty" in cli("simulate", tmp_path, ok=False)

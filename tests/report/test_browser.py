@@ -54,6 +54,7 @@ def test_a_disease_is_found_by_keyboard_alone(page):
     expect(page.locator("#statuses")).to_contain_text("Risk factors, women")
     for name in ("hazard_ratios", "biomarker_profile", "incidence", "volcano"):
         expect(drawn(page, name)).to_contain_text("Simulated data")
+    expect(page.locator("#estimates")).to_contain_text("smoking=current (vs never)")
     page.reload()
     expect(page.locator("#neighbours")).to_contain_text("Nearest by biomarkers")
 

@@ -99,7 +99,6 @@ def test_nis_as_delivered_and_converted(form, tmp_path, monkeypatch):
         (FIXED[:-6], "line 4: a record of 16 characters where the layout has 21"),
         (FIXED.replace("invl", "invl "), "line 2: a record of 22"),
         (FIXED.replace("\n", "  \n"), "line 1: a record of 23"),
-        (FIXED[:44], "ends at line 2, but its layout says that it has 4"),
         (FIXED.replace(" 55 1", " 55 7"), "line 1, column FEMALE: not between 0 and 1"),
     ],
 )

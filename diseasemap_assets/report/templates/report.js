@@ -66,6 +66,11 @@ function showDisease(name) {
   heading.textContent = view ? view.label : "This atlas has no disease named " + name;
   byId("facts").textContent = view?.facts ?? "";
   byId("statuses").replaceChildren(view ? table("Status", ["Analysis", "Status", "Cases", "Why"], view.statuses) : "");
+  const estimates = data.figures.hazard_ratios.members.find(([own]) => own === name);
+  const lines = (estimates ? asRows(estimates[1].rows) : []).sort((a, b) => a.position - b.position)
+    .map((row) => [row.term, row.sex, String(row.hr), `${row.low} to ${row.high}`]);
+  byId("estimates").hidden = !estimates;
+  byId("estimates").lastElementChild.replaceChildren(table("", ["Term", "Sex", "Hazard ratio", "95% interval"], lines));
   byId("neighbours").replaceChildren(...Object.entries(view?.lists ?? {}).map(([headings, rows]) => {
     const [caption, measure] = headings.split("|");
     const list = table(caption, ["Disease", measure], rows.map(([other, value]) => [linkTo(other), value]));
