@@ -120,7 +120,7 @@ def glum_lasso() -> dict:
 
     def path(x, y, penalties, weights):
         fit = GeneralizedLinearRegressor(
-            family="binomial", alpha=penalties, l1_ratio=1, P1=weights, alpha_search=True
+            family="binomial", alpha=list(penalties), l1_ratio=1, P1=weights, alpha_search=True
         ).fit(x, y)
         return fit.intercept_path_, fit.coef_path_
 
@@ -128,18 +128,19 @@ def glum_lasso() -> dict:
 
 
 def skglm_lasso() -> dict:
-    from skglm import GeneralizedLinearEstimator
     from skglm.datafits import Logistic
     from skglm.penalties import WeightedL1
     from skglm.solvers import ProxNewton
 
     def path(x, y, penalties, weights):
-        model, fits = GeneralizedLinearEstimator(Logistic(), solver=ProxNewton(tol=1e-6, warm_start=True)), []
+        # The intercept is a column, as skglm's own fails on sparse data.
+        x, weights = sparse.hstack([np.ones((len(y), 1)), x], "csc"), np.r_[0.0, weights]
+        solver, fits = ProxNewton(tol=1e-6, fit_intercept=False), [np.zeros(x.shape[1])]
         for penalty in penalties:
-            model.penalty = WeightedL1(penalty, weights)
-            model.fit(x, y)
-            fits.append(np.r_[model.intercept_, model.coef_.ravel()])
-        return np.array(fits)[:, 0], np.array(fits)[:, 1:]
+            fits.append(
+                solver.solve(x, 2 * y - 1, Logistic(), WeightedL1(penalty, weights), fits[-1].copy(), x @ fits[-1])[0]
+            )
+        return np.array(fits)[1:, 0], np.array(fits)[1:, 1:]
 
     return cross_validated(path)
 
