@@ -44,8 +44,8 @@ def atlas_agreement(
             .to_numpy()
         )
 
-    by_risk_factors = ranks(risk_distances.filter(pl.col("sex_a") == pl.col("sex_b")))
-    by_biomarkers, pairs = squareform(ranks(correlations)), np.triu_indices(len(shared), 1)
+    by_biomarkers, pairs = ranks(correlations), np.triu_indices(len(shared), 1)
+    by_risk_factors = ranks(risk_distances.filter(pl.col("sex_a") == pl.col("sex_b")))[pairs]
     by_sex = [labels_of(own) for own in risk_clusters.filter(pl.col("disease").is_in(shared)).partition_by("sex")]
     on_map = labels_of(map_clusters.filter(pl.col("disease").is_in(shared)))
     measures: dict[str, Callable[[Array], Any]] = {

@@ -83,9 +83,10 @@ def biomarker_by_chapter(results: Results) -> Figure | None:
         rule_at(x=1),
         base.mark_circle(size=50, cursor="pointer").encode(DIRECTION, tooltip=["disease:N", "hr:Q"]),
     ]
-    ranked = base.transform_joinaggregate(low="min(hr)", high="max(hr)", n="count()", groupby=["chapter"])
-    for end, dx in (("high", 7), ("low", -7)):
-        named = ranked.transform_filter(f"datum.hr == datum.{end} && datum.n > 1")
+    rank, n = pl.col("hr").rank("ordinal").over("biomarker", "chapter"), pl.len().over("biomarker", "chapter")
+    rows = rows.with_columns(side=((rank == n).cast(int) - (rank == 1).cast(int)))
+    for dx in (7, -7) if (rows["side"] != 0).any() else ():
+        named = base.transform_filter(f"datum.side * {dx} > 0")
         layers.append(
             named.mark_text(align="left" if dx > 0 else "right", dx=dx, fontSize=10, limit=60).encode(text="disease:N")
         )
@@ -260,7 +261,7 @@ def disease_map(results: Results) -> Figure | None:
         .join(stability, on="disease", how="left", maintain_order="left")
         .with_columns(cluster_colour(), shape=shape)
     )
-    rows = rows.with_columns(opacity=0.25 + 0.7 * pl.col("stability").fill_null(1.0))
+    rows = rows.with_columns(opacity=0.45 + 0.5 * pl.col("stability").fill_null(1.0))
     centres = rows.drop_nulls("cluster").group_by("cluster").agg(pl.mean("x"), pl.max("y")).sort("cluster")
     centres = centres.join(results["cluster_stability"].filter(atlas="biomarkers"), on="cluster", how="left")
     centres = centres.select(

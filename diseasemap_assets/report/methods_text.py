@@ -20,9 +20,7 @@ def methods_sections(results: Results) -> list[tuple[str, list[str]]]:
     # Plain text: the report escapes it where it puts it in the page.
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__), undefined=jinja2.StrictUndefined)
     environment.filters["listed"] = _listed
-    environment.finalize = lambda value: " ".join(
-        f"{value:g}".split() if isinstance(value, float) else str(value).split()
-    )
+    environment.finalize = lambda value: f"{value:g}" if isinstance(value, float) else str(value).replace("\n", " ")
     kept = results["biomarker_panel"].filter("is_kept")
     text = environment.get_template("methods.txt").render(
         results=results,

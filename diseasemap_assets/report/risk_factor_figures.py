@@ -160,7 +160,7 @@ def elbow(results: Results) -> Figure | None:
     x = alt.X(
         "n_clusters:Q",
         title="Number of clusters",
-        axis=alt.Axis(tickMinStep=1),
+        axis=alt.Axis(tickCount=min(len(curve) - 1, 10), format="d"),
         scale=alt.Scale(nice=False, domainMin=1),
     )
     styles = {

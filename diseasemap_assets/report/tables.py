@@ -52,7 +52,7 @@ def _cell(value: Any) -> Any:
     return (
         ""
         if value is None
-        else f"{value:.2f}"
+        else f"{value:z.2f}"
         if isinstance(value, float)
         else f"{value:,}"
         if isinstance(value, int)
@@ -296,7 +296,7 @@ def report_tables(results: Results) -> dict[str, Table]:
         "agreement": simple(
             "atlas_agreement",
             "Do the two atlases agree?",
-            note="Spearman's correlation of distances, and the adjusted Rand index of clusters.",
+            note="The correlation of ranked distances, and the adjusted Rand index of clusters.",
             measure="Measure",
             n_diseases="Diseases",
             value="Value",

@@ -109,7 +109,7 @@ ATLAS_AGREEMENT = table(
     "How far the two atlases agree on the diseases that both cluster.",
     "measure",
     measure=text(
-        "Spearman's correlation of distances, or the adjusted Rand index of clusters.", ("distances", "clusters")
+        "The correlation of ranked distances, or the adjusted Rand index of clusters.", ("distances", "clusters")
     ),
     n_diseases=whole("Diseases in both."),
     value=number("The measure.", -1, 1),

@@ -46,7 +46,7 @@ def simulate_people(n: int, random: np.random.Generator) -> People:
     height = np.round(np.where(is_male, 175.6, 162.4) - age - 0.5 * poverty + random.normal(0, 6.4, n), 1)
     bmi = np.round(np.exp(3.285 + 0.027 * is_male + 0.008 * age + 0.015 * poverty + random.normal(0, 0.165, n)), 3)
     size = _standard(bmi)
-    pressure = 135.3 + 5.5 * is_male + 6.3 * age + 3.3 * size + random.normal(0, 16.5, n)
+    pressure = np.maximum(135.3 + 5.5 * is_male + 6.3 * age + 3.3 * size + random.normal(0, 16.5, n), 80)
     readings = np.round(pressure + random.normal(0, 5, (2, n))).astype(int)
     answers = {
         "smoking": _ordered(random, 0.25 * poverty + 0.25 * is_male, [0, 1, 2], [55, 34.5, 10.5]),
