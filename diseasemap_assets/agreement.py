@@ -36,13 +36,11 @@ def atlas_agreement(
             pl.col("disease_a").is_in(shared),
             pl.col("disease_b").is_in(shared),
         )
-        return (
-            pairs.group_by("disease_a", "disease_b")
-            .agg(pl.mean("distance"))
-            .sort("disease_a", "disease_b")["distance"]
-            .rank()
-            .to_numpy()
-        )
+        means = pairs.group_by("disease_a", "disease_b").agg(pl.mean("distance")).sort("disease_a", "disease_b")
+        ranked = squareform(means["distance"].rank().to_numpy())
+        # How far a disease is from all the others follows its case count, in both atlases, so that part is removed.
+        remoteness = ranked.sum(axis=0) / (len(shared) - 2)
+        return ranked - remoteness - remoteness[:, None]
 
     by_biomarkers, pairs = ranks(correlations), np.triu_indices(len(shared), 1)
     by_risk_factors = ranks(risk_distances.filter(pl.col("sex_a") == pl.col("sex_b")))[pairs]
