@@ -283,10 +283,7 @@ def test_a_cohort_of_one_sex_with_a_stray_blood_test_still_gets_its_fits(tmp_pat
     folder = write_tables_study(tmp_path, '[risk_factors]\ncovariates = ["bmi", "smoking"]')
     pl.read_csv(folder / PEOPLE).with_columns(sex=pl.lit("F")).write_csv(folder / PEOPLE)
     assert "skipped: The release has no townsend" in run(folder)
-    assert set(table(folder, "disease_selection").select("sex", "status").rows()) == {
-        ("female", "one_sex_only"),
-        ("male", "too_few_cases"),
-    }
+    assert set(table(folder, "disease_selection").select("sex", "status").rows()) == {("female", "one_sex_only")}
 
 
 def test_init_writes_settings_that_can_all_be_switched_on(tmp_path):

@@ -71,9 +71,10 @@ def test_every_exported_count_is_protected(exported, simulated):
         pl.read_csv(exported / "tables" / "disease_selection.csv")["n_cases"] - exact
     ).abs().max() <= 5
     files = pl.read_csv(exported / "tables" / "input_files.csv")
-    assert (
-        files["n_bytes"].null_count() == len(files)
-        and files.filter(pl.col("file").str.contains("w12345"))["sha256"][0] is None
+    is_withheld = files["sha256"].is_null()
+    assert 0 < is_withheld.sum() < len(files)
+    assert files["n_bytes"].null_count() == len(files) and is_withheld.equals(
+        table(simulated, "input_files")["n_bytes"] < 512
     )
 
 

@@ -180,10 +180,10 @@ def test_input_past_a_limit_is_refused(tmp_path):
 
 
 def test_extra_tables_and_id_lists(tmp_path):
-    folder = study_with(
-        tmp_path, diet_csv="Person ID,Diet\n7,vegan\n007,mixed\n", w1_20200101_csv="9223372036854775807\n"
+    folder = study_with(tmp_path, diet_csv="Person ID,Diet\n7,vegan\n007,mixed\n")
+    write_files(
+        folder, {"releases/1/diagnoses.csv": DIAGNOSES.replace(",0", ",1"), "w1_20200101.csv": "9223372036854775807\n"}
     )
-    write_files(folder, {"releases/1/diagnoses.csv": DIAGNOSES.replace(",0", ",1")})
     lists = {"in.txt": "007\n7\n9223372036854775807\n", "out.csv": "person_id,why\n007,moved\n"}
     write_files(
         folder,
