@@ -26,10 +26,12 @@ def partition_keys(study: Study, release: Release | None) -> list[str]:
 def launch_options(study: Study, release: Release, keys: list[str]) -> dict[str, Any]:
     """A run of every disease. It names its release, so that a newer delivery cannot change it."""
     tags = {"dagster/asset_partition_range_start": keys[0], "dagster/asset_partition_range_end": keys[-1]}
+    # Each stage prints its own line. Dagster's events are in the UI, and would bury those lines on the terminal.
+    loggers = {"console": {"config": {"log_level": "CRITICAL"}}}
     resources = {"study": {"config": {"folder": str(study.folder), "release": release.name}}}
     return {
         "tags": (tags if study.settings.atlases else {}) | {"release": release.name},
-        "run_config": {"resources": resources},
+        "run_config": {"resources": resources, "loggers": loggers},
     }
 
 
@@ -72,6 +74,4 @@ def build_definitions(study: Study, keys: list[str]) -> dg.Definitions:
                 f'{study.settings_file}: refresh.cron is not a cron schedule such as "0 2 * * *".'
             ) from None
     resources = {"study": StudyResource(folder=str(study.folder))}
-    # Each stage prints its own line. Dagster's events are in the UI, and would bury those lines on the terminal.
-    loggers = {"console": dg.colored_console_logger.configured({"log_level": "CRITICAL"})}
-    return dg.Definitions(assets, schedules, [sensor], [job], resources, dg.in_process_executor, loggers)
+    return dg.Definitions(assets, schedules, [sensor], [job], resources, dg.in_process_executor)
