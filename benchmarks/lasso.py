@@ -13,7 +13,7 @@ from diseasemap_assets.stats.lasso_logistic import fit_lasso_logistic
 from diseasemap_assets.stats.logistic_loss import IndicatorDesign
 
 OUTCOMES = np.linspace(0, 208, 20).astype(int)
-DEFAULT_PEERS = ["r_cv_glmnet=20", "adelie_lasso=2", "glum_lasso=2", "skglm_lasso=2"]
+DEFAULT_PEERS = ["r_cv_glmnet=20", "adelie_lasso=2"]  # also glum_lasso and skglm_lasso
 
 if __name__ == "__main__":
     fit_lasso_logistic(IndicatorDesign.of(*problems.comorbidity(100_000, seed=0)), 200)  # loads the compiled code
