@@ -49,7 +49,7 @@ def r_baseline(study: Study, atlas: AtlasFile) -> list[list[object]]:
         design = designs[sex]
         rows, event = outcome.exit > design.entry, np.isin(np.arange(len(design.x)), outcome.cases)
         with problem_files(
-            x=design.x[rows],
+            x=design.x.rows(np.flatnonzero(rows)),
             time=outcome.exit[rows],
             event=event[rows],
             entry=design.entry[rows],

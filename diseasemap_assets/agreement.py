@@ -9,6 +9,7 @@ from scipy.spatial.distance import squareform
 
 from .biomarkers.mapping import labels_of
 from .errors import Skipped
+from .rows import Row
 from .stats.arrays import Array
 from .stats.partitions import adjusted_rand, permutation_p
 
@@ -22,7 +23,7 @@ def atlas_agreement(
     map_clusters: pl.DataFrame,
     n_draws: int,
     seed: int,
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[Row]:
     """A disease has a risk-factor fit in each sex, so distances and Rand indexes are averaged over the two."""
     shared = sorted(set(risk_clusters["disease"]) & set(map_clusters["disease"]))
     if len(shared) < FEWEST_DISEASES:

@@ -1,14 +1,15 @@
 """Counts the people who leave at each step."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import polars as pl
+
+from .rows import Rows
 
 
 def apply_exclusions(
     people: pl.DataFrame, atlas: str, start: str, exclusions: Mapping[str, pl.Expr], end: str
-) -> tuple[pl.DataFrame, list[dict[str, Any]]]:
+) -> tuple[pl.DataFrame, Rows]:
     """Those who remain, and the rows of the participant flow. Each person is counted at their first exclusion."""
     steps = [(start, len(people), False)]
     is_left = pl.repeat(True, len(people), eager=True)

@@ -12,13 +12,14 @@ from .diseases.selection import select_codes
 from .errors import Skipped
 from .fingerprints import verify_manifests
 from .progress import Progress
-from .risk_factors.outcomes import records_database
+from .risk_factors.outcomes import prior_cancer
 from .risk_factors.population import describe_terms, select_population
 from .sources.exposures import read_exposures
 from .sources.nis import read_nis
 from .study import Release, Study
 
 MOST_NAMED = 12
+Lines = list[tuple[str, int | None]]  # each a text, and its count if it has one
 
 
 def check_inputs(study: Study, release: Release) -> Iterator[str]:
@@ -52,9 +53,7 @@ def check_inputs(study: Study, release: Release) -> Iterator[str]:
     yield from _section("Diseases in the wrong sex (those people are left out of their fits)", wrong_sex)
     for atlas, diseases in lists.items():
         rows = [row for row in selection.selected_codes if row["atlas"] == atlas]
-        lines: list[tuple[str, int | None]] = [
-            ("Diseases listed", sum(not disease.is_excluded for disease in diseases))
-        ]
+        lines: Lines = [("Diseases listed", sum(not disease.is_excluded for disease in diseases))]
         for label, codes in (
             (
                 "Listed codes that no one has",
@@ -70,9 +69,9 @@ def check_inputs(study: Study, release: Release) -> Iterator[str]:
         )
         yield from _section("Risk-factor atlas" if atlas == "risk_factors" else "Biomarker atlas", lines)
 
-    others: list[tuple[str, int | None]] = []
+    others: Lines = []
     for source in release.settings.validation:
-        stays = read_nis(release.file(source.path), release.file(source.layout) if source.layout else None)
+        stays = read_nis(*release.files_of(source))
         others.append((f"Stays in {source.name}", sum(len(batch.stays) for batch in stays)))
     if settings.scan.exposures:
         names, has_row, _ = read_exposures(release.file(settings.scan.exposures), release, cohort.members["person_id"])
@@ -81,14 +80,14 @@ def check_inputs(study: Study, release: Release) -> Iterator[str]:
     yield "\nThe inputs are ready to run."
 
 
-def _section(heading: str, rows: list[tuple[str, int | None]]) -> Iterator[str]:
+def _section(heading: str, rows: Lines) -> Iterator[str]:
     if rows:
         yield f"\n{heading}"
         yield from (f"  {text}" if n is None else f"  {text}: {n:,}" for text, n in rows)
 
 
-def _missingness(cohort: Cohort) -> list[tuple[str, int | None]]:
-    rows: list[tuple[str, int | None]] = []
+def _missingness(cohort: Cohort) -> Lines:
+    rows: Lines = []
     for values in cohort.variables.drop("member"):
         having = cohort.members["sex"].filter(values.is_not_null()).unique()
         sex = having.item() if len(having) == 1 else None
@@ -104,23 +103,21 @@ def _missingness(cohort: Cohort) -> list[tuple[str, int | None]]:
     return rows
 
 
-def _risk_factor_lines(study: Study, cohort: Cohort, is_labels: bool) -> list[tuple[str, int | None]]:
+def _risk_factor_lines(study: Study, cohort: Cohort, is_labels: bool) -> Lines:
     settings = study.settings.risk_factors
-    prior_cancer = records_database(cohort.members, cohort.diagnoses, is_labels).query("prior_cancer")["member"]
-    people, flow = select_population(cohort.members, cohort.variables, prior_cancer, settings)
+    had_cancer = prior_cancer(cohort.members, cohort.diagnoses, is_labels)
+    people, flow = select_population(cohort.members, cohort.variables, had_cancer, settings)
     terms = describe_terms(people, settings, references(study.settings, "risk_factors"))
-    lines: list[tuple[str, int | None]] = [(row["step"], row["n"]) for row in flow[1:]]
+    lines: Lines = [(row["step"], row["n"]) for row in flow[1:]]
     lines.append(("Profile terms: " + ", ".join(row["term"] for row in terms if row["is_profile"]), None))
     return [*lines, ("Other terms: " + ", ".join(row["term"] for row in terms if not row["is_profile"]), None)]
 
 
-def _biomarker_lines(study: Study, cohort: Cohort) -> list[tuple[str, int | None]]:
+def _biomarker_lines(study: Study, cohort: Cohort) -> Lines:
     settings = study.settings.biomarkers
     try:
         panel = choose_panel(candidates(cohort.variables, settings), settings)
     except Skipped as reason:
         return [(f"It will be skipped. {reason}", None)]
-    dropped: list[tuple[str, int | None]] = [
-        (f"{row['biomarker']} is dropped: {row['reason']}", None) for row in panel if not row["is_kept"]
-    ]
+    dropped: Lines = [(f"{row['biomarker']} is dropped: {row['reason']}", None) for row in panel if not row["is_kept"]]
     return [("Biomarkers kept", len(panel) - len(dropped)), *dropped]

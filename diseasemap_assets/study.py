@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .disclosure import Disclosure
 from .errors import StudyError
-from .settings import ReleaseSettings, Settings
+from .settings import ReleaseSettings, Settings, ValidationSource
 from .toml_files import read_settings
 
 WITHDRAWALS = re.compile(r"(w\d+_\d[\d_-]*\b.*|withdrawals?([_ -].*)?)\.(csv|txt|tsv|xlsx)(\.gz)?", re.IGNORECASE)
@@ -55,8 +55,12 @@ class Release:
                 return path
         raise StudyError(f"{name} is named in the settings but is not in {self.data}; correct the path.")
 
+    def files_of(self, source: ValidationSource) -> tuple[Path, Path | None]:
+        """Its records, and its layout if one is named."""
+        return self.file(source.path), self.file(source.layout) if source.layout else None
+
     def validation_files(self) -> list[Path]:
-        return [self.file(name) for source in self.settings.validation for name in (source.path, source.layout) if name]
+        return [path for source in self.settings.validation for path in self.files_of(source) if path]
 
 
 @dataclass(frozen=True)

@@ -110,5 +110,17 @@ def age_spline(age: Array) -> list[Term]:
     return [Term(f"entry_age_spline_{j}", "entry_age", basis[:, j]) for j in range(1, SPLINE_DEGREE + 1)]
 
 
+def adjustments(
+    people: pl.DataFrame,
+    confounders: Sequence[str],
+    reference: Mapping[str, str],
+    scale_on: Array | None = None,
+    age: str = "entry_age_days",
+) -> list[Term]:
+    """The age spline, which stands for `entry_age`, and then the other confounders."""
+    others = [name for name in confounders if name != "entry_age"]
+    return age_spline(people[age].to_numpy()) + encode(people, others, reference, scale_on)
+
+
 def matrix(terms: Sequence[Term], rows: Array | slice = slice(None)) -> Array:
     return np.stack([term.values[rows] for term in terms], axis=1)

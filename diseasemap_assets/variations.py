@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from .rows import Row, Rows
 from .stats.arrays import Array
 from .stats.partitions import adjusted_rand, mates, shared_pairs
 
 Key = tuple[str, str | None]  # a disease, and the sex of its fit if the atlas has one for each
-Rows = list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def compare(atlas: str, main: Variation, variations: Iterable[Variation]) -> tup
     return summary, clusters, estimates
 
 
-def _estimates(main: Variation, variation: Variation, rows: list[int]) -> Iterable[dict[str, Any]]:
+def _estimates(main: Variation, variation: Variation, rows: list[int]) -> Iterable[Row]:
     if variation.log_hr is None or main.log_hr is None:
         return
     column_of = {term: column for column, term in enumerate(main.terms)}

@@ -11,6 +11,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -32,13 +33,25 @@ SETTLE_SECONDS = 1.0
 Value = TypeVar("Value")
 
 
+@dataclass
+class Record:
+    """What a stage reported."""
+
+    skipped: str | None = None  # why, if it was
+    notes: list[str] = field(default_factory=list)
+    n_rows: list[int] = field(default_factory=list)
+    problems: dict[str, str] = field(default_factory=dict)  # by the check that found each
+    summary: dict[str, Any] = field(default_factory=dict)
+    figure: str | None = None
+
+
 class Run:
     def __init__(self, study: Study, release: Release, progress: Progress, resources: ExitStack) -> None:
         self.study, self.release, self.progress, self._resources = study, release, progress, resources
         self.settings, self.disclosure = study.settings, study.disclosure(release)
         self.is_labels = release.settings.coding == "labels"
         self.notes: list[str] = []
-        self.said: set[str | None] = set()
+        self.reasons_given: set[str | None] = set()
         self.work: Counter[str] = Counter()
         self._shared: dict[tuple[str, str], Any] = {}
         self.inputs = self._settled_inputs()
@@ -127,17 +140,21 @@ class Run:
         with replacing(self.folder / f"{stage}.pickle", True) as temporary:
             temporary.write_bytes(pickle.dumps(fits))
 
-    def record(self, stage: str) -> dict[str, Any] | None:
-        """What a stage reported, if it has finished and passed its checks."""
+    def record(self, stage: str) -> Record | None:
+        """None unless the stage has finished and passed its checks."""
         path = self.folder / f"{stage}.json"
-        return json.loads(path.read_bytes()) if path.exists() else None
+        return Record(**json.loads(path.read_bytes())) if path.exists() else None
 
-    def save_record(self, stage: str, record: dict[str, Any]) -> None:
+    def skip_reason(self, stage: str) -> str | None:
+        return (self.record(stage) or Record()).skipped
+
+    def save_record(self, stage: str, record: Record) -> None:
+        self.require_unchanged_inputs()
         with replacing(self.folder / f"{stage}.json", True) as temporary:
-            temporary.write_text(json.dumps(record))
+            temporary.write_text(json.dumps(asdict(record)))
 
-    def records(self) -> dict[str, dict[str, Any]]:
-        return {path.stem: json.loads(path.read_bytes()) for path in sorted(self.folder.glob("*.json"))}
+    def records(self) -> dict[str, Record]:
+        return {path.stem: record for path in sorted(self.folder.glob("*.json")) if (record := self.record(path.stem))}
 
 
 @contextmanager

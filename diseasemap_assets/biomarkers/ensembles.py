@@ -8,16 +8,14 @@ import numpy as np
 import polars as pl
 
 from ..fitting import Fitter
+from ..rows import Row
 from ..settings import BiomarkerSettings
 from ..stats.arrays import Array
 from ..stats.harrell import concordances
 from ..stats.penalised_cox import CoxDesign, Penalty, fit_cox_path, ridge_shifts
 from ..stats.risk_sets import Timeline
-from ..terms import age_spline, encode, matrix
+from ..terms import adjustments, encode, matrix
 from .outcomes import Outcome, Outcomes
-from .panel import confounders_of
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -37,8 +35,7 @@ class Design:
         cls, population: pl.DataFrame, panel: list[str], settings: BiomarkerSettings, reference: Mapping[str, str]
     ) -> "Design":
         is_test = population["is_test"].to_numpy()
-        confounders = age_spline(population["entry_age_days"].to_numpy())
-        confounders += encode(population, confounders_of(settings.confounders), reference, ~is_test)
+        confounders = adjustments(population, settings.confounders, reference, ~is_test)
         terms = confounders + encode(population, panel, {}, ~is_test, standardise_all=True)
         training = matrix(terms, ~is_test)
         is_penalised = (np.arange(len(terms)) >= len(confounders)) | settings.penalise_confounders

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ..fitting import Fitter
+from ..rows import Row, Rows
 from ..settings import MapSettings
 from ..stats.arrays import Array
 from ..stats.embedding import Map, Recipe, best, grid, other_scores, search, silhouette
@@ -16,13 +16,12 @@ from .similarity import Profiles
 
 FEWEST_DISEASES = 6
 ALPHA = 0.05
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Atlas:
     clusters: pl.DataFrame
-    grid: list[Row]
+    grid: Rows
     summary: Row
     shuffles: pl.DataFrame
 

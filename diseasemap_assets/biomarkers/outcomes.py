@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from ..diseases.disease import SEXES
 from ..settings import BiomarkerSettings
 from ..stats.arrays import Array
 from ..terms import in_days
@@ -34,9 +35,7 @@ class Outcomes:
     ) -> None:
         entry = people["entry_age_days"].to_numpy()
         follow_up = people["exit_age_days"].to_numpy() - entry
-        self.follow_up = {sex: follow_up * (people["sex"] == sex).to_numpy() for sex in ("female", "male")} | {
-            "both": follow_up
-        }
+        self.follow_up = {sex: follow_up * (people["sex"] == sex).to_numpy() for sex in SEXES} | {"both": follow_up}
         self.sex = dict(diseases.select("disease", "sex").iter_rows())
         age = pl.col("primary_age_days" if settings.position == "primary" else "age_days")
         days = (

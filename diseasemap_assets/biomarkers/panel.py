@@ -1,21 +1,14 @@
 """Chooses the biomarkers, and the people who have them."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 
 from ..errors import Skipped, StudyError
 from ..flow import apply_exclusions, column
+from ..rows import Rows
 from ..settings import BiomarkerSettings
 from ..sources.blood_tests import DEFAULT_PANEL
 from ..stats.arrays import Array
-
-Rows = list[dict[str, Any]]
-
-
-def confounders_of(names: list[str]) -> list[str]:
-    return [name for name in names if name != "entry_age"]
 
 
 def candidates(variables: pl.DataFrame, settings: BiomarkerSettings) -> pl.DataFrame:
@@ -94,7 +87,7 @@ def with_confounders(
     cohort: pl.DataFrame, variables: pl.DataFrame, confounders: list[str]
 ) -> tuple[pl.DataFrame, dict[str, pl.Expr]]:
     """The cohort with its confounders, and the exclusions of those who lack one."""
-    names = [name for name in confounders_of(confounders) if name != "sex"]
+    names = [name for name in confounders if name not in ("sex", "entry_age")]
     if absent := [name for name in names if name not in variables.columns]:
         raise Skipped(f"The release has no {absent[0]}, a default confounder. To go on, set biomarkers.confounders.")
     people = cohort.drop("person_id").hstack([variables[name] for name in names])

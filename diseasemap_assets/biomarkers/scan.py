@@ -10,9 +10,9 @@ from ..settings import BiomarkerSettings, ScanSettings
 from ..stats.arrays import Array
 from ..stats.distances import benjamini_hochberg
 from ..stats.scan import Exposures, Scan, scan
-from ..terms import age_spline, encode, matrix
+from ..terms import adjustments, matrix
 from .outcomes import Outcome, Outcomes
-from .panel import confounders_of, with_confounders
+from .panel import with_confounders
 
 
 def scan_exposures(
@@ -31,10 +31,7 @@ def scan_exposures(
     people = people.filter(~pl.any_horizontal(False, *exclusions.values()))
     names, has_row, values = read(cohort["person_id"].gather(people["member"]))
     people = people.filter(has_row)
-    terms = age_spline(people["entry_age_days"].to_numpy()) + encode(
-        people, confounders_of(biomarkers.confounders), reference
-    )
-    exposures = Exposures.of(values, matrix(terms))
+    exposures = Exposures.of(values, matrix(adjustments(people, biomarkers.confounders, reference)))
     del values
 
     outcomes = outcomes_for(people)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from ..errors import Skipped
 from ..fitting import Fitter
+from ..rows import Row, Rows
 from ..sources.ukb_fields import MEASURED
 from ..sources.ukb_variables import source_of
 from ..stats.arrays import Array
@@ -17,7 +17,6 @@ from ..stats.network import fit_precision, held_out_log_likelihood, partial_corr
 
 N_SHUFFLES = 100
 N_FOLDS = 5
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ def directions(profiles: Profiles, min_effect: float) -> pl.DataFrame:
     return pl.DataFrame({"biomarker": profiles.biomarkers, "total_log_hr": values.sum(axis=0)} | counts)
 
 
-def network(fitter: Fitter, profiles: Profiles, seed: int) -> tuple[list[Row], list[Row], list[str]]:
+def network(fitter: Fitter, profiles: Profiles, seed: int) -> tuple[Rows, Rows, list[str]]:
     """The edges, the penalties tried, and any warning. Biomarkers are the observations, so they make the folds."""
     profiles.require(3, 2 * N_FOLDS, "The network")
     observations = profiles.values.T

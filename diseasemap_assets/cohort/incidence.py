@@ -1,11 +1,12 @@
 """Cumulative incidence of each disease by age and sex."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import polars as pl
 
+from ..diseases.disease import SEXES
+from ..rows import Row
 from ..stats.arrays import Array
 from ..stats.incidence import cumulative_incidence
 from ..terms import DAYS_PER_YEAR, in_days
@@ -15,7 +16,7 @@ FEWEST_AT_RISK = 100
 
 def incidence_curves(
     cohort: pl.DataFrame, first_records: pl.DataFrame, diseases: pl.DataFrame, min_cases: int
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[Row]:
     """Counts by day of age are made once for each sex. Each disease then only corrects them for its own people."""
     entry, exit_, has_died = (cohort[name].to_numpy() for name in ("entry_age_days", "exit_age_days", "has_died"))
     n_days = int(exit_.max()) + 2
@@ -26,7 +27,7 @@ def incidence_curves(
     def by_day(days: Array) -> Array:
         return np.bincount(np.maximum(days, 0), minlength=n_days)
 
-    for sex in ("female", "male"):
+    for sex in SEXES:
         is_of_sex = (cohort["sex"] == sex).to_numpy()
         net_entries, deaths = by_day(entry[is_of_sex]) - by_day(exit_[is_of_sex]), by_day(exit_[is_of_sex & has_died])
         for disease in (name for name in applies_to if applies_to[name] in ("both", sex)):

@@ -1,13 +1,13 @@
 """Builds the cohort: who is in it, their variables and their diagnoses."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
 from ..errors import StudyError
 from ..flow import apply_exclusions
 from ..queries import Database
+from ..rows import Rows
 from ..sources.id_lists import read_ids
 from ..study import Release, Study
 from .inputs import read_release
@@ -28,8 +28,8 @@ class Cohort:
     members: pl.DataFrame
     variables: pl.DataFrame
     diagnoses: pl.DataFrame
-    flow: list[dict[str, Any]]
-    findings: list[dict[str, Any]]
+    flow: Rows
+    findings: Rows
 
 
 def build_cohort(study: Study, release: Release) -> Cohort:

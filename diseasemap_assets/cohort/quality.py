@@ -1,10 +1,11 @@
 """What a user should know about the data before trusting the results, and the baseline table."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import polars as pl
 
+from ..diseases.disease import SEXES
+from ..rows import Rows
 from ..sources.records import Records
 from ..study import Release, Study, files_under
 from ..terms import DAYS_PER_YEAR, is_yes_no, levels_of
@@ -33,7 +34,7 @@ def findings_of(
     quality: dict[str, int],
     variables: pl.DataFrame,
     withdrawn: frozenset[str],
-) -> list[dict[str, Any]]:
+) -> Rows:
     seen = records.findings
     roles = dict.fromkeys(files_under(release.data), "not used") | seen.files
     roles |= dict.fromkeys(release.validation_files(), "for validation")
@@ -76,7 +77,7 @@ def _implausible(values: pl.Series) -> Iterator[tuple[str, int]]:
             yield f"Implausible values of {values.name} that look like codes for missing, such as -9 or 999", int(n)
 
 
-def baseline_characteristics(members: pl.DataFrame, variables: pl.DataFrame) -> list[dict[str, Any]]:
+def baseline_characteristics(members: pl.DataFrame, variables: pl.DataFrame) -> Rows:
     ages = members.select(
         entry_age=pl.col("entry_age_days") / DAYS_PER_YEAR,
         follow_up_years=(pl.col("exit_age_days") - pl.col("entry_age_days")) / DAYS_PER_YEAR,
@@ -89,7 +90,7 @@ def baseline_characteristics(members: pl.DataFrame, variables: pl.DataFrame) -> 
         levels: list[str | None] = [*levels_of(values)] if values.dtype == pl.String and values.count() else [None]
         for level in ["yes"] if set(levels) <= {"yes", "no"} else levels:
             position += 1
-            for sex in ("female", "male"):
+            for sex in SEXES:
                 own = values.filter(members["sex"] == sex)
                 summary = (
                     {"n": (own == level).sum()} if level else {"n": own.count(), "mean": own.mean(), "sd": own.std()}

@@ -1,17 +1,16 @@
 """A lasso-logistic model of each disease on all the others."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from ..fitting import Fitter
+from ..rows import Rows
 from ..stats.lasso_logistic import LassoFit, fit_lasso_logistic
 from ..stats.logistic_loss import IndicatorDesign
 from .sources import Source
 
 FEWEST_CASES = 10  # and as many rows without the disease; with fewer, a fold can have none
-Rows = list[dict[str, Any]]
 
 
 def fit_source(

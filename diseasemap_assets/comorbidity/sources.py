@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
 from .. import icd10
-from ..biomarkers.panel import confounders_of, with_confounders
+from ..biomarkers.panel import with_confounders
 from ..errors import StudyError
 from ..flow import apply_exclusions
 from ..queries import Database
+from ..rows import Rows
 from ..sources.nis import Stays
 from ..stats.arrays import Array
-from ..terms import DAYS_PER_YEAR, age_spline, encode, matrix
+from ..terms import DAYS_PER_YEAR, adjustments, matrix
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def _indicators(rows: pl.Series, disease: pl.Series, n_rows: int, diseases: list
 
 
 def _source(people: pl.DataFrame, present: sparse.csr_array, age: str, confounders: list[str], fold: Array) -> Source:
-    terms = age_spline(people[age].to_numpy()) + encode(people, confounders, {})
+    terms = adjustments(people, confounders, {}, age=age)
     columns = matrix(terms) if terms else np.empty((len(people), 0))
     return Source(present, columns, (people["sex"] == "female").to_numpy(), fold)
 
@@ -58,16 +58,14 @@ def cohort_sources(
     confounders: list[str],
     n_folds: int,
     test_share: float,
-) -> tuple[dict[str, Source], list[dict[str, Any]]]:
+) -> tuple[dict[str, Source], Rows]:
     """The whole cohort and its test set, with the participant flow."""
     people, exclusions = with_confounders(cohort, variables, confounders)
     people, flow = apply_exclusions(people, "comorbidity", "Cohort", exclusions, "Comorbidity population")
     records = first_records.filter(pl.col("disease").is_in(diseases), pl.col("age_days").is_not_null())
     records = records.join(people.select("member").with_row_index("row"), on="member")
     present = _indicators(records["row"], records["disease"], len(people), diseases)
-    whole = _source(
-        people, present, "entry_age_days", confounders_of(confounders), people["fold_draw"].to_numpy() % n_folds
-    )
+    whole = _source(people, present, "entry_age_days", confounders, people["fold_draw"].to_numpy() % n_folds)
     return {"cohort": whole, "cohort_test": whole.take(people["split_draw"].to_numpy() < test_share)}, flow
 
 

@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from ..biomarkers.mapping import labels_of
+from ..rows import Row, Rows
 from ..settings import ComorbiditySettings
 from ..stats.arrays import Array
 from ..stats.match_rate import MIN_PAIRS, MatchRate
 from ..stats.partitions import mates, permutation_p
 
-Row = dict[str, Any]
 IS_INDEPENDENT = pl.col("source") != "cohort"  # the whole cohort holds the cases that made the profiles
 
 
@@ -58,9 +58,9 @@ def source_agreement(pairs: pl.DataFrame, models: pl.DataFrame) -> Iterator[Row]
 
 @dataclass
 class Validation:
-    curves: list[Row] = field(default_factory=list)
-    scores: list[Row] = field(default_factory=list)
-    chapter_scores: list[Row] = field(default_factory=list)
+    curves: Rows = field(default_factory=list)
+    scores: Rows = field(default_factory=list)
+    chapter_scores: Rows = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 

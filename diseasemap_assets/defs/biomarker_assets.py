@@ -14,6 +14,7 @@ from ..biomarkers.scan import scan_exposures
 from ..biomarkers.similarity import Profiles
 from ..cohort.inputs import references
 from ..errors import Skipped, StudyError
+from ..flow import column
 from ..resampling import stability_tables
 from ..schemas import Schema, cohort, extensions
 from ..schemas import biomarkers as tables
@@ -21,9 +22,8 @@ from ..sources.exposures import read_exposures
 from ..variations import Variation, compare
 from ..workspace import Run
 from . import checks
-from .stages import Metadata, stage
+from .stages import Metadata, Tables, stage
 
-Tables = list[Any]
 GROUP = "biomarker_atlas"
 OUTCOME_TABLES = [tables.POPULATION, cohort.FIRST_RECORDS, cohort.DISEASES]
 
@@ -64,7 +64,7 @@ def _profiles(run: Run, table: Schema = tables.PROFILES) -> Profiles:
 
 def _mapped_profiles(run: Run) -> Profiles:
     if run.settings.map.profiles == "biomarkers":
-        if reason := (run.record(summarise_ensembles.name) or {})["skipped"]:
+        if reason := run.skip_reason(summarise_ensembles.name):
             raise Skipped(reason)
         return _profiles(run)
     return Profiles.of(run.table(extensions.EXPOSURE_SCAN).rename({"exposure": "biomarker"}), run.settings.map.without)
@@ -93,7 +93,7 @@ def choose_panel(run: Run) -> Tables:
 def select_biomarker_population(run: Run) -> Tables:
     """Keeps the cohort members with every kept biomarker and confounder, and holds some out for testing."""
     variables, settings = run.table(cohort.VARIABLES), run.settings.biomarkers
-    kept = pl.DataFrame([values for values in panel.candidates(variables, settings) if values.name in _kept(run)])
+    kept = panel.candidates(variables, settings).select(map(column, _kept(run)))
     return list(panel.select_population(run.table(cohort.COHORT), variables, kept, settings))
 
 

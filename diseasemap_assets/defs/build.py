@@ -10,8 +10,9 @@ from ..errors import StudyError
 from ..refresh import arrivals
 from ..study import Release, Study
 from . import publication_assets  # noqa: F401  (it registers every stage)
+from .assets import as_assets, as_partitioned_asset
 from .resources import StudyResource
-from .stages import all_stages, as_assets, as_partitioned_asset
+from .stages import all_stages
 
 JOB = "refresh"
 FIT_STAGES = {"risk_factor_fits": "risk_factors", "biomarker_fits": "biomarkers"}

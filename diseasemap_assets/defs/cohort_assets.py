@@ -1,7 +1,5 @@
 """The release, the cohort and the selected codes."""
 
-from typing import Any
-
 from ..cohort.incidence import incidence_curves
 from ..cohort.members import build_cohort
 from ..cohort.quality import baseline_characteristics
@@ -9,9 +7,7 @@ from ..diseases.selection import select_codes
 from ..schemas import cohort as tables
 from ..workspace import Run
 from .checks import flow_adds_up
-from .stages import stage
-
-Tables = list[Any]
+from .stages import Tables, stage
 
 
 @stage("release", makes=[tables.INPUT_FILES])

@@ -1,7 +1,6 @@
 """Comorbidity, the validation of the map, and the comparison of the two atlases."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import polars as pl
 
@@ -14,16 +13,15 @@ from ..schemas import comorbidity as tables
 from ..sources.nis import read_nis
 from ..workspace import Run
 from . import checks
-from .stages import stage
+from .stages import Tables, stage
 
-Tables = list[Any]
 GROUP = "validation"
 
 
 def _discharge_sources(run: Run, diseases: pl.DataFrame) -> Iterator[tuple[str, sources.Source]]:
     codes = {name: listed.split() for name, listed in diseases.select("disease", "codes").iter_rows()}
     for source in run.release.settings.validation:
-        stays = read_nis(run.release.file(source.path), run.release.file(source.layout) if source.layout else None)
+        stays = read_nis(*run.release.files_of(source))
         ages = run.table(cohort.COHORT)["entry_age_days"]
         with run.progress.bar(f"Reading {source.name}", None):
             rows = sources.discharge_source(

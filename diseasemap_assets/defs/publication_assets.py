@@ -1,7 +1,6 @@
 """The diff against the release before, the atlas file and the report."""
 
 from importlib import import_module
-from typing import Any
 
 from .. import release_diff
 from ..atlas_file import PUBLISHED, AtlasFile, data_dictionary, publish
@@ -11,7 +10,7 @@ from ..report.page import write_report
 from ..report.results import opened
 from ..schemas import biomarkers, cohort, conform, is_private, publication, risk_factors
 from ..workspace import Run
-from .stages import MAKERS, all_stages, stage
+from .stages import MAKERS, Tables, all_stages, stage
 
 for module in ("cohort", "risk_factor", "biomarker", "comorbidity"):  # each registers its stages, in running order
     import_module(f".{module}_assets", __package__)
@@ -21,7 +20,7 @@ COMPARED = [cohort.COHORT_FLOW, risk_factors.SELECTION, risk_factors.CLUSTERS, b
 
 
 @stage(GROUP, makes=publication.DIFF, uses=COMPARED, is_reusable=False)
-def diff_releases(run: Run) -> list[Any]:
+def diff_releases(run: Run) -> Tables:
     """Compares the results with those of the latest earlier release that has an atlas."""
     if not (earlier := [name for name in run.study.published_releases() if name < run.release.name]):
         raise Skipped("No earlier release has an atlas to compare with.")
@@ -48,7 +47,7 @@ def _require_a_result(run: Run) -> None:
                 f"None has the {run.settings.atlases[name].min_cases:,} cases that {name}.min_cases asks for."
             )
         elif name in run.settings.atlases:
-            causes.append((run.record(MAKERS[str(selection.name)].name) or {})["skipped"] or "")
+            causes.append(run.skip_reason(MAKERS[str(selection.name)].name) or "")
     raise StudyError(f"No disease is eligible, so nothing was published. {' '.join(causes)}")
 
 
@@ -63,9 +62,9 @@ def atlas(run: Run) -> None:
     """Publishes every aggregate table as atlas.duckdb, with exact counts. The file appears whole or not at all."""
     _require_a_result(run)
     notes = [
-        {"stage": name, "is_skipped": note == record["skipped"], "note": note}
+        {"stage": name, "is_skipped": note == record.skipped, "note": note}
         for name, record in run.records().items()
-        for note in dict.fromkeys(filter(None, [record["skipped"], *record["notes"]]))
+        for note in dict.fromkeys(filter(None, [record.skipped, *record.notes]))
     ]
     own = {
         "notes": conform(publication.NOTES, notes),

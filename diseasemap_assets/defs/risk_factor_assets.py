@@ -14,17 +14,17 @@ from ..resampling import stability_tables
 from ..risk_factors import audit, clusters, comparison, population, selection
 from ..risk_factors.criteria import CRITERIA
 from ..risk_factors.fits import Designs, Fit, fit_all
-from ..risk_factors.outcomes import FitKey, Outcomes, records_database
+from ..risk_factors.outcomes import FitKey, Outcomes, prior_cancer
 from ..risk_factors.resampling import resampled_labels
 from ..risk_factors.sensitivity import Sensitivity
+from ..rows import Row
 from ..schemas import cohort, extensions
 from ..schemas import risk_factors as tables
 from ..variations import Variation, compare
 from ..workspace import Run
 from .checks import flow_adds_up, meets, naming
-from .stages import Metadata, stage
+from .stages import Metadata, Tables, stage
 
-Tables = list[Any]
 GROUP = "risk_factor_atlas"
 OUTCOME_TABLES = [tables.POPULATION, cohort.DIAGNOSES, cohort.DISEASES, cohort.DISEASE_CODES]
 
@@ -65,8 +65,8 @@ def select_risk_population(run: Run) -> Tables:
     settings, members = run.settings.risk_factors, run.table(cohort.COHORT)
     if not settings.enabled:
         raise Skipped("The risk-factor atlas is switched off in study.toml.")
-    prior_cancer = records_database(members, run.table(cohort.DIAGNOSES), run.is_labels).query("prior_cancer")["member"]
-    people, flow = population.select_population(members, run.table(cohort.VARIABLES), prior_cancer, settings)
+    had_cancer = prior_cancer(members, run.table(cohort.DIAGNOSES), run.is_labels)
+    people, flow = population.select_population(members, run.table(cohort.VARIABLES), had_cancer, settings)
     return [people, flow, population.describe_terms(people, settings, references(run.settings, "risk_factors"))]
 
 
@@ -88,7 +88,7 @@ def risk_factor_fits(run: Run, wanted: set[str] | None) -> tuple[dict[str, Metad
     return _describe(run, fits, rows), len(fits) == len(keys)
 
 
-def _describe(run: Run, fits: dict[FitKey, Fit], rows: dict[FitKey, selection.Row]) -> dict[str, Metadata]:
+def _describe(run: Run, fits: dict[FitKey, Fit], rows: dict[FitKey, Row]) -> dict[str, Metadata]:
     by_disease: dict[str, Metadata] = defaultdict(dict)
     for (disease, sex), fit in sorted(fits.items()):
         row = rows.get((disease, sex), {"status": "pending", "reason": "Other diseases are not fitted yet."})

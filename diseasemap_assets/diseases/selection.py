@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any
 
 import polars as pl
 
 from .. import icd10
 from ..errors import StudyError
 from ..queries import Database
+from ..rows import Row, Rows
 from ..settings import Settings
 from .disease import SEXES, Disease
 from .lists import DiseaseLists
@@ -18,8 +18,8 @@ ONE_SEX_SHARE, ONE_SEX_PEOPLE = 0.99, 100
 
 @dataclass(frozen=True)
 class Selection:
-    diseases: list[dict[str, Any]]
-    selected_codes: list[dict[str, Any]]
+    diseases: Rows
+    selected_codes: Rows
     disease_codes: pl.DataFrame
     first_records: pl.DataFrame
 
@@ -88,7 +88,7 @@ def _with_labels(disease: Disease, spellings: dict[str, str]) -> Disease:
     return replace(disease, codes=tuple(dict.fromkeys(spellings.get(part.casefold(), part) for part in parts)))
 
 
-def _listed_row(atlas: str, disease: Disease, code: str, n_people: int) -> dict[str, Any]:
+def _listed_row(atlas: str, disease: Disease, code: str, n_people: int) -> Row:
     reason = disease.reason if disease.is_excluded else "listed" if n_people else "listed, but never recorded"
     return {
         "atlas": atlas,
@@ -100,9 +100,7 @@ def _listed_row(atlas: str, disease: Disease, code: str, n_people: int) -> dict[
     }
 
 
-def _describe(
-    diseases: dict[str, Disease], cohort: pl.DataFrame, first_records: pl.DataFrame, is_labels: bool
-) -> list[dict[str, Any]]:
+def _describe(diseases: dict[str, Disease], cohort: pl.DataFrame, first_records: pl.DataFrame, is_labels: bool) -> Rows:
     having = first_records.drop_nulls("age_days")
     counts = {
         key[:2]: key[2]

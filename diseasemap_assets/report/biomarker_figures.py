@@ -8,7 +8,6 @@ import polars as pl
 from scipy.cluster.hierarchy import leaves_list, linkage
 
 from ..icd10 import CHAPTER_TITLES
-from . import risk_factor_figures
 from .figure import (
     BLUE,
     GREY,
@@ -370,11 +369,3 @@ def cluster_pairs(results: Results) -> Figure | None:
     return Figure(
         "Pairs within cluster {}", caption, chart, {"rows": pairs.sort("cluster", "pair", "biomarker")}, by="cluster"
     )
-
-
-def landmark_clusters(results: Results) -> Figure | None:
-    return risk_factor_figures.sensitivity(results, "biomarkers")
-
-
-def landmark_shifts(results: Results) -> Figure | None:
-    return risk_factor_figures.estimate_shifts(results, "biomarkers")

@@ -1,8 +1,9 @@
 """Every figure, by the name of its files."""
 
 from collections.abc import Callable
+from functools import partial
 
-from . import biomarker_figures, comorbidity_figures, disease_figures, risk_factor_figures
+from . import biomarker_figures, comorbidity_figures, disease_figures, risk_factor_figures, sensitivity_figures
 from .figure import Figure
 from .results import Results
 
@@ -11,11 +12,11 @@ FIGURES: dict[str, Maker] = {
     "selection": risk_factor_figures.selection,
     "identification": risk_factor_figures.identification,
     "sex_differences": risk_factor_figures.sex_differences,
-    "sex_differences_without_bmi": risk_factor_figures.sex_differences_without_bmi,
+    "sex_differences_without_bmi": partial(risk_factor_figures.sex_differences, table="sex_differences_without_bmi"),
     "elbow": risk_factor_figures.elbow,
     "dendrogram": risk_factor_figures.dendrogram,
-    "sensitivity": risk_factor_figures.sensitivity,
-    "estimate_shifts": risk_factor_figures.estimate_shifts,
+    "sensitivity": partial(sensitivity_figures.sensitivity, atlas="risk_factors"),
+    "estimate_shifts": partial(sensitivity_figures.estimate_shifts, atlas="risk_factors"),
     "concordance": biomarker_figures.concordance,
     "biomarker": biomarker_figures.biomarker_by_chapter,
     "directions": biomarker_figures.directions,
@@ -25,8 +26,8 @@ FIGURES: dict[str, Maker] = {
     "map": biomarker_figures.disease_map,
     "cluster_profiles": biomarker_figures.cluster_profiles,
     "cluster_pairs": biomarker_figures.cluster_pairs,
-    "landmark_clusters": biomarker_figures.landmark_clusters,
-    "landmark_shifts": biomarker_figures.landmark_shifts,
+    "landmark_clusters": partial(sensitivity_figures.sensitivity, atlas="biomarkers"),
+    "landmark_shifts": partial(sensitivity_figures.estimate_shifts, atlas="biomarkers"),
     "similarity_against_comorbidity": comorbidity_figures.similarity_against_comorbidity,
     "prevalence_by_source": comorbidity_figures.prevalence_by_source,
     "associations_by_source": comorbidity_figures.associations_by_source,

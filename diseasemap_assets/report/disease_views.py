@@ -5,12 +5,13 @@ from typing import Any
 import polars as pl
 
 from ..icd10 import CHAPTER_TITLES
+from ..rows import Row, Rows
 from .results import SEX_WORDS, Results
 
 N_NEIGHBOURS = 8
 
 
-def disease_views(results: Results) -> list[dict[str, Any]]:
+def disease_views(results: Results) -> Rows:
     views: dict[str, dict[str, Any]] = {}
     for row in results.shown("diseases").iter_rows(named=True):
         facts = [
@@ -98,7 +99,7 @@ def disease_views(results: Results) -> list[dict[str, Any]]:
     return [views[name] for name in sorted(views)]
 
 
-def _cases(row: dict[str, Any]) -> str:
+def _cases(row: Row) -> str:
     return f"{row['n_cases']} of {row['n_participants']}"
 
 

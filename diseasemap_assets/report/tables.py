@@ -9,9 +9,9 @@ import polars as pl
 from ..schemas.risk_factors import STATUSES
 from .findings import p_value
 from .results import SEX_WORDS, Results
-from .risk_factor_figures import analysis_name
+from .sensitivity_figures import analysis_name
 
-MOST_ROWS = 40
+MOST_ROWS, ALL_ROWS = 40, 10_000
 FLOWS = {
     "cohort": "Cohort",
     "risk_factors": "Risk-factor atlas",
@@ -49,19 +49,15 @@ class Table:
 def _cell(value: Any) -> Any:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return (
-        ""
-        if value is None
-        else f"{value:z.2f}"
-        if isinstance(value, float)
-        else f"{value:,}"
-        if isinstance(value, int)
-        else value
-    )
+    if isinstance(value, float):
+        return f"{value:z.2f}"
+    if isinstance(value, int):
+        return f"{value:,}"
+    return "" if value is None else value
 
 
 def table_of(
-    results: Results, title: str, frame: pl.DataFrame, columns: Mapping[str, str], note: str = "", limit: int = 10_000
+    results: Results, title: str, frame: pl.DataFrame, columns: Mapping[str, str], note: str = "", limit: int = ALL_ROWS
 ) -> Table:
     def cell(name: str, value: Any) -> Any:
         if name in ("disease", "disease_a", "disease_b") and value in results.labels:
@@ -178,10 +174,8 @@ def sensitivity(results: Results, atlas: str) -> Table:
 
 
 def report_tables(results: Results) -> dict[str, Table]:
-    def simple(
-        name: str, title: str, frame: pl.DataFrame | None = None, note: str = "", limit: int = 10_000, **columns: str
-    ) -> Table:
-        return table_of(results, title, results.shown(name) if frame is None else frame, columns, note, limit)
+    def simple(title: str, frame: pl.DataFrame, note: str = "", limit: int = ALL_ROWS, **columns: str) -> Table:
+        return table_of(results, title, frame, columns, note, limit)
 
     scores = results["validation_scores"].join(
         results["chapter_scores"].select("source", chapters="score"), on="source", maintain_order="left"
@@ -201,15 +195,13 @@ def report_tables(results: Results) -> dict[str, Table]:
         "risk_sensitivity": sensitivity(results, "risk_factors"),
         "map_sensitivity": sensitivity(results, "biomarkers"),
         "dropped": simple(
-            "",
             "Dropped biomarkers",
             results["biomarker_panel"].filter(~pl.col("is_kept")),
             biomarker="Biomarker",
             reason="Reason",
         ),
-        "inputs": simple("input_findings", "What was found in the files", finding="Finding", n="Count"),
+        "inputs": simple("What was found in the files", results.shown("input_findings"), finding="Finding", n="Count"),
         "unlisted": simple(
-            "",
             "Codes with enough cases that a list leaves out",
             results.shown("selected_codes").filter(pl.col("disease").is_null()),
             limit=MOST_ROWS,
@@ -218,7 +210,6 @@ def report_tables(results: Results) -> dict[str, Table]:
             n_people="People",
         ),
         "tertile_sex_tests": simple(
-            "",
             "Sex differences in the tertile models",
             results["sex_differences_by_tertiles"]
             .filter(pl.col("q") < results.settings["risk_factors"]["alpha"])
@@ -229,8 +220,8 @@ def report_tables(results: Results) -> dict[str, Table]:
             q="q",
         ),
         "map_summary": simple(
-            "map_summary",
             "The chosen map",
+            results.shown("map_summary"),
             method="Method",
             n_neighbors="Neighbours",
             share_noise="In no cluster",
@@ -241,8 +232,8 @@ def report_tables(results: Results) -> dict[str, Table]:
             seed_ari="Agreement over seeds",
         ),
         "similarity": simple(
-            "similarity_and_comorbidity",
             "Are similar diseases comorbid?",
+            results.shown("similarity_and_comorbidity"),
             source="Source",
             is_independent="Independent",
             n_pairs="Pairs",
@@ -252,7 +243,6 @@ def report_tables(results: Results) -> dict[str, Table]:
             n_discordant="Discordant",
         ),
         "validation": simple(
-            "",
             "Validation scores",
             scores,
             "A score of 1 is chance. The whole cohort holds the cases that made the profiles, so it is not "
@@ -267,22 +257,20 @@ def report_tables(results: Results) -> dict[str, Table]:
             chapters="Score of ICD chapters",
         ),
         "sources": simple(
-            "source_agreement",
             "Agreement between sources",
+            results.shown("source_agreement"),
             source_a="Source",
             source_b="Other source",
             association_r="Correlation of associations",
             prevalence_r="Correlation of log prevalence",
         ),
         "not_comparable": simple(
-            "",
             "Diseases that a source's coding lacks",
             results["comorbidity_models"].filter(status="not_comparable"),
             source="Source",
             disease="Disease",
         ),
         "discordant": simple(
-            "",
             "Similar but not comorbid",
             discordant,
             "These pairs may point to under-diagnosis.",
@@ -294,8 +282,8 @@ def report_tables(results: Results) -> dict[str, Table]:
             association="Log odds ratio",
         ),
         "agreement": simple(
-            "atlas_agreement",
             "Do the two atlases agree?",
+            results.shown("atlas_agreement"),
             note="The correlation of ranked distances, and the adjusted Rand index of clusters.",
             measure="Measure",
             n_diseases="Diseases",
@@ -304,7 +292,6 @@ def report_tables(results: Results) -> dict[str, Table]:
             p="p",
         ),
         "scan": simple(
-            "",
             "The strongest associations",
             results.shown("exposure_scan").sort("p", maintain_order=True),
             limit=MOST_ROWS,
@@ -315,8 +302,8 @@ def report_tables(results: Results) -> dict[str, Table]:
             q="q",
         ),
         "checksums": simple(
-            "input_files",
             "Input checksums",
+            results.shown("input_files"),
             note="A checksum is withheld where a file is short enough to be guessed from it.",
             file="File",
             sha256="SHA-256",

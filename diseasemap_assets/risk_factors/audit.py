@@ -35,8 +35,8 @@ def _difference(designs: Designs, outcome: Outcome) -> float | None:
     follow_up = {"time": outcome.exit[rows], "event": np.arange(len(rows)) < len(cases)}
     follow_up |= {"entry": design.entry[rows], "strata": design.strata[rows]}
 
-    ours = fit_cox(design.x[rows], **follow_up)
-    x = design.x[rows][:, np.isfinite(ours.coef)]  # a rare level can have no case in the sample
+    x = design.x.rows(rows)
+    x = x[:, np.isfinite(fit_cox(x, **follow_up).coef)]  # a rare level can have no case in the sample
     if not x.size or not (ours := fit_cox(x, **follow_up)).converged:
         return None
     frame = pl.DataFrame(x).with_columns(**follow_up).to_pandas()

@@ -1,7 +1,6 @@
 """Ward clusters of the selected fits, the choice of their number, and a test of them on other people."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,6 +8,7 @@ from scipy.cluster.hierarchy import leaves_list
 
 from ..errors import Skipped
 from ..fitting import Fitter
+from ..rows import Row
 from ..settings import RiskFactorSettings
 from ..stats.arrays import Array
 from ..stats.hierarchy import Curve, cluster_curve, cochran_q, cut, ward
@@ -21,7 +21,7 @@ from .outcomes import Outcomes
 class Clustering:
     tree: Array
     curve: Curve
-    choice: dict[str, Any]
+    choice: Row
     labels: Array
 
 
@@ -62,11 +62,11 @@ def split_half_test(
     outcomes: Outcomes,
     split_draw: Array,
     settings: RiskFactorSettings,
-) -> dict[str, Any]:
+) -> Row:
     """No test is valid on the estimates that chose the clusters, so one half chooses and the other is tested."""
     halves = []
     for number, is_in_half in enumerate((split_draw < 0.5, split_draw >= 0.5), 1):
-        half = {sex: design.take(is_in_half[design.members]) for sex, design in designs.items()}
+        half = {sex: design.take(np.flatnonzero(is_in_half[design.members])) for sex, design in designs.items()}
         halves.append(fit_all(fitter, half, outcomes.of(main.keys, half), len(main.keys), f"Fitting half {number}"))
     keys = [key for key in main.keys if all(fits[key].has(main.terms) for fits in halves)]
     if len(keys) < 2:

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy.spatial.distance import squareform
 
+from ..rows import Rows
 from ..stats.arrays import Array
 from ..stats.distances import Bhattacharyya
 from .fits import Fit
@@ -60,7 +60,7 @@ def distance_table(profiles: Profiles) -> pl.DataFrame:
     return pairs.with_columns(distance=pl.col("mean_term") + pl.col("shape_term"))
 
 
-def identification(distances: pl.DataFrame, diseases: pl.DataFrame) -> tuple[pl.DataFrame, list[dict[str, Any]]]:
+def identification(distances: pl.DataFrame, diseases: pl.DataFrame) -> tuple[pl.DataFrame, Rows]:
     """Each fit's rank of its other-sex twin, and the shares that are nearest, overall and by category."""
     ranks = pl.concat(
         distances.with_columns(rank=pl.col(column).rank("min").over("disease_a", "sex_a"))

@@ -60,7 +60,7 @@ def fit_all(
 def cox_fit(design: Design, outcome: Outcome, start: Array | None = None) -> CoxFit:
     event = np.zeros(len(design.x), bool)
     event[outcome.cases] = True
-    timeline = Timeline.of(outcome.exit.astype(float), event, design.entry + float(outcome.delay))
+    timeline = Timeline.of(outcome.exit, event, design.entry + outcome.delay)
     return fit_timeline(design.x, timeline, design.strata, start)
 
 
@@ -97,19 +97,12 @@ def _fit(designs: Designs, outcome: Outcome, test_ph: bool = False) -> Fit:
 
 def _level_with_no_case(design: Design, outcome: Outcome) -> str | None:
     """A level that people at risk have but no case has. Its hazard ratio would be zero or infinite."""
-
-    def counts(rows: Array, columns: tuple[int, ...]) -> Array:
-        others = design.x[rows[:, None], columns].sum(axis=0)
-        return np.r_[len(rows) - others.sum(), others]
-
+    is_at_risk = outcome.exit > design.entry + outcome.delay
+    in_cases, at_risk = design.x.rows(outcome.cases).sum(axis=0), design.x.weighted_sum(is_at_risk.astype(float))
     for variable, columns in design.levels.items():
-        is_caseless = counts(outcome.cases, columns) == 0
-        if is_caseless.any():
-            is_caseless &= counts(np.flatnonzero(outcome.exit > design.entry + outcome.delay), columns) > 0
-        if is_caseless.any():
-            return (
-                f"the baseline level of {variable}"
-                if is_caseless[0]
-                else design.terms[columns[is_caseless.argmax() - 1]]
-            )
+        if in_cases[columns].sum() == len(outcome.cases) and at_risk[columns].sum() < outcome.n_participants:
+            return f"the baseline level of {variable}"
+        for column in columns:
+            if in_cases[column] == 0 and at_risk[column] > 0:
+                return design.terms[column]
     return None

@@ -29,7 +29,7 @@ class Outcome:
     delay: int = 0
 
 
-def records_database(
+def _records_database(
     cohort: pl.DataFrame, diagnoses: pl.DataFrame, is_labels: bool, **others: pl.DataFrame
 ) -> Database:
     """The diagnoses with each code's chapter, and the table of cancers."""
@@ -49,6 +49,11 @@ def records_database(
     return database
 
 
+def prior_cancer(cohort: pl.DataFrame, diagnoses: pl.DataFrame, is_labels: bool) -> pl.Series:
+    """The members with a cancer on or before entry."""
+    return _records_database(cohort, diagnoses, is_labels).query("prior_cancer")["member"]
+
+
 class Outcomes:
     def __init__(
         self,
@@ -59,7 +64,7 @@ class Outcomes:
         settings: RiskFactorSettings,
         is_labels: bool,
     ) -> None:
-        self.database = records_database(cohort, diagnoses, is_labels, disease_codes=disease_codes)
+        self.database = _records_database(cohort, diagnoses, is_labels, disease_codes=disease_codes)
         self.database.keep("candidates", {"is_primary_only": settings.position == "primary"})
         self.exit = cohort["exit_age_days"].to_numpy()
         self.censor_at_cancer, self.is_labels = settings.censor_at_cancer, is_labels

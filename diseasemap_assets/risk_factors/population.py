@@ -1,7 +1,6 @@
 """Who is in the risk-factor models, and the design matrix of each sex."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,8 +8,10 @@ import polars as pl
 from ..diseases.disease import SEXES
 from ..errors import StudyError
 from ..flow import apply_exclusions, column
+from ..rows import Rows
 from ..settings import RiskFactorSettings
 from ..stats.arrays import Array
+from ..stats.compact import CompactMatrix
 from ..terms import DAYS_PER_YEAR, Term, encode, matrix, tertiles
 
 PAPER_PROFILE = ["height", "bmi", "sbp", "diabetes", "smoking=current", "alcohol=regularly", "walking_pace=slow"]
@@ -22,14 +23,14 @@ class Design:
 
     members: Array
     terms: tuple[str, ...]
-    x: Array
+    x: CompactMatrix
     entry: Array  # age in days
     strata: Array
-    levels: dict[str, tuple[int, ...]]  # the indicator columns of each yes/no or categorical covariate
+    levels: dict[str, list[int]]  # the indicator columns of each yes/no or categorical covariate
 
     def take(self, rows: Array) -> "Design":
         return replace(
-            self, members=self.members[rows], x=self.x[rows], entry=self.entry[rows], strata=self.strata[rows]
+            self, members=self.members[rows], x=self.x.take(rows), entry=self.entry[rows], strata=self.strata[rows]
         )
 
 
@@ -39,7 +40,7 @@ def covariates_of(settings: RiskFactorSettings) -> list[str]:
 
 def select_population(
     cohort: pl.DataFrame, variables: pl.DataFrame, prior_cancer: pl.Series, settings: RiskFactorSettings
-) -> tuple[pl.DataFrame, list[dict[str, Any]]]:
+) -> tuple[pl.DataFrame, Rows]:
     covariates = covariates_of(settings)
     from_townsend = "deprivation" in covariates and (
         "deprivation" not in variables.columns or not variables["deprivation"].count()
@@ -89,9 +90,7 @@ def tertile_designs(
     return _by_sex(people, terms, people["_stratum"].to_numpy())
 
 
-def describe_terms(
-    population: pl.DataFrame, settings: RiskFactorSettings, reference: dict[str, str]
-) -> list[dict[str, Any]]:
+def describe_terms(population: pl.DataFrame, settings: RiskFactorSettings, reference: dict[str, str]) -> Rows:
     terms = model_terms(population, settings, reference)
     is_of_sex = {sex: rows for sex in SEXES if (rows := (population["sex"] == sex).to_numpy()).any()}
     sexes = {term.name: [sex for sex, rows in is_of_sex.items() if _applies(term, rows)] for term in terms}
@@ -144,8 +143,8 @@ def _design(population: pl.DataFrame, terms: list[Term], strata: Array, rows: Ar
     return Design(
         population["member"].to_numpy()[rows],
         tuple(term.name for term in terms),
-        matrix(terms, rows),
+        CompactMatrix.of(matrix(terms, rows)),
         population["entry_age_days"].to_numpy()[rows],
         strata[rows],
-        {name: tuple(j for j, term in enumerate(terms) if term.variable == name) for name in indicators},
+        {name: [j for j, term in enumerate(terms) if term.variable == name] for name in indicators},
     )

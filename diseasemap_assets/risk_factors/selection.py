@@ -2,30 +2,28 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ..diseases.disease import SEXES
+from ..rows import Row, Rows
 from ..settings import RiskFactorSettings
 from ..stats.arrays import Array
 from ..stats.distances import benjamini_hochberg, chi_square
 from .fits import Fit
 from .outcomes import FitKey
 
-Row = dict[str, Any]
-
 
 @dataclass(frozen=True)
 class Selection:
     rows: dict[FitKey, Row]
-    sex_tests: list[Row]
+    sex_tests: Rows
 
 
 def select(fits: Mapping[FitKey, Fit], profile: Sequence[str], settings: RiskFactorSettings) -> Selection:
     rows = {key: _own_criteria(key, fit, profile, settings) for key, fit in fits.items()}
 
-    def remaining(*sexes: str) -> list[Row]:
+    def remaining(*sexes: str) -> Rows:
         return [row for row in rows.values() if "status" not in row and row["sex"] in sexes]
 
     for sex in SEXES:
@@ -57,8 +55,8 @@ def select(fits: Mapping[FitKey, Fit], profile: Sequence[str], settings: RiskFac
     return Selection(rows, tests)
 
 
-def sex_tests(fits: Mapping[FitKey, Fit], diseases: Sequence[str], profile: Sequence[str]) -> list[Row]:
-    rows: list[Row] = []
+def sex_tests(fits: Mapping[FitKey, Fit], diseases: Sequence[str], profile: Sequence[str]) -> Rows:
+    rows: Rows = []
     for disease in diseases:
         (female, female_cov), (male, male_cov) = (fits[disease, sex].profile(profile) for sex in SEXES)
         chisq, p = chi_square(female - male, female_cov + male_cov)
@@ -105,7 +103,7 @@ def unstable_eigenvalues(largest: Array, smallest: Array, settings: RiskFactorSe
     return is_large, is_far_above(-np.log(smallest)) & settings.small_eigenvalues
 
 
-def _exclude_unstable(rows: list[Row], settings: RiskFactorSettings) -> None:
+def _exclude_unstable(rows: Rows, settings: RiskFactorSettings) -> None:
     largest, smallest = (np.array([row[f"{end}_eigenvalue"] for row in rows]) for end in ("largest", "smallest"))
     for row, is_large, is_small in zip(rows, *unstable_eigenvalues(largest, smallest, settings), strict=True):
         if is_large or is_small:
@@ -116,7 +114,7 @@ def _exclude_unstable(rows: list[Row], settings: RiskFactorSettings) -> None:
             row.update(status="unstable_covariance", reason=reason)
 
 
-def _exclude_not_significant(rows: list[Row], settings: RiskFactorSettings) -> None:
+def _exclude_not_significant(rows: Rows, settings: RiskFactorSettings) -> None:
     for row in rows:
         row["wald_p_adjusted"] = min(row["wald_p"] * len(rows), 1.0)
         if row["wald_p_adjusted"] >= settings.alpha:
@@ -126,7 +124,7 @@ def _exclude_not_significant(rows: list[Row], settings: RiskFactorSettings) -> N
             row.update(status="not_significant", reason=reason)
 
 
-def _exclude_non_proportional(rows: list[Row], settings: RiskFactorSettings) -> None:
+def _exclude_non_proportional(rows: Rows, settings: RiskFactorSettings) -> None:
     for row, q in zip(rows, benjamini_hochberg(np.nan_to_num([row["ph_p"] for row in rows], nan=1.0)), strict=True):
         row.update(ph_q=q, is_non_proportional=bool(q < settings.alpha))
         if q < settings.alpha and settings.non_proportional == "exclude":

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..fitting import Fitter
+from ..rows import Row
 from ..settings import RiskFactorSettings
 from ..stats.arrays import Array
 from ..stats.hierarchy import cut, ward
@@ -13,7 +14,7 @@ from ..variations import Variation, landmark_name
 from .comparison import Profiles
 from .fits import Designs, Fit, fit_all
 from .outcomes import FitKey, Outcomes
-from .selection import Row, sex_tests
+from .selection import sex_tests
 
 
 @dataclass

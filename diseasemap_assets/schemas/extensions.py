@@ -7,7 +7,7 @@ ANALYSIS = text("prior_disease, tertiles, first_term, or landmark_<years>.")
 FIT_SEX = sex("The sex of the fit; null in the biomarker atlas.", null=True)
 
 
-def sensitivity_tables(prefix: str) -> tuple[Schema, Schema, Schema]:
+def _sensitivity_schemas(prefix: str) -> tuple[Schema, Schema, Schema]:
     summary = table(
         f"{prefix}_sensitivity",
         "How far the clusters and estimates move under each other analysis.",
@@ -51,7 +51,7 @@ def sensitivity_tables(prefix: str) -> tuple[Schema, Schema, Schema]:
     return summary, clusters, estimates
 
 
-def stability_tables(prefix: str) -> tuple[Schema, Schema, Schema, Schema]:
+def _stability_schemas(prefix: str) -> tuple[Schema, Schema, Schema, Schema]:
     pairs = table(
         f"{prefix}_co_clustering",
         "How often each pair shares a cluster when people are resampled, each pair once.",
@@ -99,8 +99,8 @@ def stability_tables(prefix: str) -> tuple[Schema, Schema, Schema, Schema]:
     return pairs, diseases, clusters, counts
 
 
-RISK_FACTOR_SENSITIVITY, BIOMARKER_SENSITIVITY = sensitivity_tables("risk_factor"), sensitivity_tables("biomarker")
-RISK_FACTOR_STABILITY, BIOMARKER_STABILITY = stability_tables("risk_factor"), stability_tables("biomarker")
+RISK_FACTOR_SENSITIVITY, BIOMARKER_SENSITIVITY = _sensitivity_schemas("risk_factor"), _sensitivity_schemas("biomarker")
+RISK_FACTOR_STABILITY, BIOMARKER_STABILITY = _stability_schemas("risk_factor"), _stability_schemas("biomarker")
 SEX_DIFFERENCES_BY_TERTILES = table(
     "sex_differences_by_tertiles", "The sex test on the tertile models.", "disease", **SEX_TEST
 )

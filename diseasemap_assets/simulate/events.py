@@ -13,6 +13,7 @@ import simple_icd_10
 from scipy.special import log_ndtr, ndtri
 
 from .. import icd10
+from ..diseases.disease import SEXES
 from ..sources.records import day_number
 from ..stats.arrays import Array
 from ..terms import DAYS_PER_YEAR
@@ -48,8 +49,7 @@ def simulate_diagnoses(
     parts = []
     for each in planted:
         female, male = (
-            np.array([each.effects[sex].get(name, 0) for name in names], np.float32) @ terms
-            for sex in ("female", "male")
+            np.array([each.effects[sex].get(name, 0) for name in names], np.float32) @ terms for sex in SEXES
         )
         slope = each.age_slope + np.float32(each.bmi_drift) * terms[names.index("bmi")]
         slope[np.abs(slope) < 1e-4] = 1e-4

@@ -19,7 +19,7 @@ def kernel(function: Function) -> Function:
 
 def as_floats(name: str, values: ArrayLike) -> Array:
     try:
-        return np.ascontiguousarray(values, dtype=np.float64)
+        return np.atleast_1d(np.asarray(values, dtype=np.float64))
     except (TypeError, ValueError):
         pass  # NumPy's message quotes the value, which may be a participant's
     raise ValueError(f"{name} must hold numbers only")
@@ -32,7 +32,7 @@ def as_column(name: str, values: ArrayLike, n_rows: int | None = None) -> Array:
         raise ValueError(f"{name} must have one dimension, not {column.ndim}")
     require_length(name, column, n_rows)
     require_finite(name, column)
-    return column
+    return np.ascontiguousarray(column)
 
 
 def as_events(event: ArrayLike, n_rows: int) -> Array:

@@ -7,16 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Array, as_column, as_events, as_floats, require_finite, require_length
-from .linear_algebra import independent_columns, inverse_of_block
+from .compact import CompactMatrix
+from .linear_algebra import partial_inverse
 from .partial_likelihood import CoxProblem, Likelihood
 from .proportional_hazards import PHTest, score_test
 from .risk_sets import Timeline, build_risk_sets
 
 MAX_STEPS = 100
 MAX_HALVINGS = 40
+PACE = 50
 # The Newton decrement is the squared distance to the optimum in standard errors.
 CONVERGED_DECREMENT = 1e-10
-SAMPLE_DECREMENT = 1e-2
+SAMPLE_DECREMENT_PER_CASE = 1e-3
 SAMPLE_CONTROLS = 8_000
 
 
@@ -41,7 +43,7 @@ class CoxFit:
         """The score test of proportional hazards, as R's `cox.zph`."""
         if not self.converged:
             raise ValueError("the fit did not converge, so proportional hazards cannot be tested")
-        return score_test(self._at, self._timeline, ~self.aliased)
+        return score_test(self._at, self._timeline, ~self.aliased, np.nan_to_num(self.cov))
 
     def expected_events(self) -> Array:
         """Each row's fitted cumulative hazard over its follow-up."""
@@ -67,7 +69,8 @@ def fit_cox(
     design = design[:, None] if design.ndim == 1 else design
     if design.ndim != 2 or design.shape[1] == 0:
         raise ValueError(f"x must have one row a person and at least one column, not the shape {design.shape}")
-    if not np.isfinite(design.ravel() @ design.ravel()):  # one quick pass finds NaN and overflow alike
+    matrix = CompactMatrix.of(design)
+    if not np.isfinite(np.vdot(matrix.dense, matrix.dense)):  # one quick pass finds NaN and overflow alike
         require_finite("x", design)
         raise ValueError("x has values too large to square; rescale them")
     exits = as_column("time", time, len(design))
@@ -78,15 +81,17 @@ def fit_cox(
     if not events.any():
         raise ValueError("there is no event, so there is nothing to fit")
     codes = None if strata is None else _stratum_codes(strata, len(design))
-    return fit_timeline(design, Timeline.of(exits, events, entries), codes)
+    return fit_timeline(matrix, Timeline.of(exits, events, entries), codes)
 
 
-def fit_timeline(x: Array, timeline: Timeline, strata: Array | None = None, start: Array | None = None) -> CoxFit:
+def fit_timeline(
+    x: CompactMatrix, timeline: Timeline, strata: Array | None = None, start: Array | None = None
+) -> CoxFit:
     """`fit_cox` for arrays known to be sound. Rows with empty follow-up are left out without copying `x`."""
     problem = CoxProblem.of(x, build_risk_sets(timeline, strata))
     optimum = _from_sample(problem) if start is None else _from(problem, start, CONVERGED_DECREMENT)
     if optimum is None or not optimum.converged:
-        optimum = _from(problem, np.zeros(x.shape[1]), CONVERGED_DECREMENT)
+        optimum = _from(problem, np.zeros(x.n_columns), CONVERGED_DECREMENT)
     is_known = optimum.is_fitted & ~optimum.diverged
     cov = np.where(np.outer(is_known, is_known), optimum.inverse, np.nan)
     coef = np.where(is_known, optimum.coef, np.nan)
@@ -101,7 +106,7 @@ def _stratum_codes(strata: ArrayLike, n_rows: int) -> Array:
         raise ValueError("strata must have one label a row")
     require_length("strata", labels, n_rows)
     if labels.dtype.kind in "iub" and int(labels.max()) - int(labels.min()) < n_rows:
-        return labels.astype(np.int64) - labels.min()
+        return np.subtract(labels, labels.min(), dtype=np.int64, casting="unsafe")
     if labels.dtype.kind == "O":
         if any(label is None or label != label for label in labels):
             raise ValueError("strata has missing labels (None or NaN)")
@@ -122,32 +127,36 @@ class _Optimum(NamedTuple):
 
 def _from_sample(problem: CoxProblem) -> _Optimum | None:
     """Start from a fit on the cases and some controls. None if that would not pay, or if anything is amiss."""
-    n_controls = max(SAMPLE_CONTROLS, 2 * len(problem.risk_sets.cases), 200 * problem.x.shape[1])
+    n_cases = len(problem.risk_sets.cases)
+    n_controls = max(SAMPLE_CONTROLS, 2 * n_cases, 200 * problem.x.n_columns)
     if len(problem.x) < 4 * n_controls:
         return None
-    rough = _from(problem.sample(n_controls / len(problem.x)), np.zeros(problem.x.shape[1]), SAMPLE_DECREMENT)
+    sample, tolerance = problem.sample(n_controls), SAMPLE_DECREMENT_PER_CASE * n_cases
+    rough = _from(sample, np.zeros(problem.x.n_columns), tolerance, pace=3)
     if not (rough.converged and rough.is_fitted.all()):
         return None
     return _climb(Likelihood(problem, rough.coef), rough.inverse, rough.is_fitted, CONVERGED_DECREMENT, is_exact=False)
 
 
-def _from(problem: CoxProblem, start: Array, tolerance: float) -> _Optimum:
+def _from(problem: CoxProblem, start: Array, tolerance: float, pace: float = PACE) -> _Optimum:
     at = Likelihood(problem, start)
-    is_fitted = independent_columns(at.information, np.diag(at.second_moment).copy())
-    return _climb(at, inverse_of_block(at.information, is_fitted), is_fitted, tolerance, is_exact=True)
+    is_fitted, inverse = partial_inverse(at.information, at.size)
+    return _climb(at, inverse, is_fitted, tolerance, is_exact=True, pace=pace)
 
 
-def _climb(at: Likelihood, inverse: Array, is_fitted: Array, tolerance: float, is_exact: bool) -> _Optimum:
-    """Newton's method that keeps an old information matrix for as long as its steps converge quickly."""
+def _climb(
+    at: Likelihood, inverse: Array, is_fitted: Array, tolerance: float, is_exact: bool, pace: float = PACE
+) -> _Optimum:
+    """Newton's method that keeps an old information matrix for as long as each step divides the decrement by `pace`."""
     previous_decrement = np.inf
     step = np.zeros_like(at.coef)
     for _ in range(MAX_STEPS):
         decrement = at.score @ inverse @ at.score
-        if not is_exact and not tolerance < decrement < previous_decrement / 50:
-            has_information = independent_columns(at.information, np.diag(at.second_moment).copy())
+        if not is_exact and not tolerance < decrement < previous_decrement / pace:
+            has_information, exact = partial_inverse(at.information, np.where(is_fitted, at.size, np.inf))
             if not has_information[is_fitted].all():
                 break
-            inverse, is_exact = inverse_of_block(at.information, is_fitted), True
+            inverse, is_exact = exact, True
             decrement = at.score @ inverse @ at.score
         step = inverse @ at.score
         if is_exact and decrement <= tolerance:
@@ -168,7 +177,9 @@ def _climb(at: Likelihood, inverse: Array, is_fitted: Array, tolerance: float, i
 def _reach(at: Likelihood, step: Array) -> Array:
     """How far each term's step moves the log hazard ratio between a typical row and the centre."""
     problem = at.problem
-    some_rows = np.r_[problem.x[:: len(problem.x) // 1024 + 1] - problem.centre, problem.case_x[:1024]]
+    some_rows = np.concatenate(
+        [problem.x.rows(np.arange(0, len(problem.x), len(problem.x) // 256 + 1)), problem.case_x[:256]]
+    )
     distance = np.abs(some_rows)
     typical = distance.sum(axis=0) / np.maximum(np.count_nonzero(distance, axis=0), 1)
     return np.abs(step) * typical
@@ -188,5 +199,5 @@ def _secant_update(inverse: Array, step: Array, score_drop: Array) -> Array:
     curvature = step @ score_drop
     if not curvature > 0:
         return inverse
-    projection = np.eye(len(step)) - np.outer(step, score_drop) / curvature
-    return projection @ inverse @ projection.T + np.outer(step, step) / curvature
+    moved, column = inverse @ score_drop / curvature, step[:, None]
+    return inverse + column * (step * (1 + score_drop @ moved) / curvature - moved) - moved[:, None] * step

@@ -6,6 +6,7 @@ from .arrays import Array, kernel
 from .lanes import N_LANES, add_to, load, store
 
 BLOCK_ROWS = 256
+EXP_LIMIT = 60.0  # single precision ends at exp(88)
 
 
 def as_lanes(by_model: Array) -> Array:

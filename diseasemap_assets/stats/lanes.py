@@ -1,7 +1,8 @@
-"""A numba type for eight numbers that move together in one vector register.
+"""A numba type for a few numbers that move together in vector registers.
 
-The penalised solvers fit eight models in one pass over the data, one in each lane. LLVM does not keep such short
-arrays in registers by itself, and this type lets those loops read like the loops for a single model.
+The penalised solvers fit eight models in one pass over the data, one in each lane, and the Cox model reads four
+columns at a time. LLVM does not keep such short arrays in registers by itself, and this type lets those loops read
+like the loops for single numbers. Arrays must be C-ordered, and bounds are not checked.
 """
 
 import math
@@ -20,10 +21,10 @@ Typed = tuple[Any, Callable[..., Any]]  # a signature, and the function that emi
 
 
 class LanesType(types.Type):
-    def __init__(self, dtype: types.Float) -> None:
-        self.dtype = dtype
-        self.vector = ir.VectorType(ir.FloatType() if dtype == types.float32 else ir.DoubleType(), N_LANES)
-        super().__init__(name=f"Lanes({dtype})")
+    def __init__(self, dtype: types.Float, width: int = N_LANES) -> None:
+        self.dtype, self.width = dtype, width
+        self.vector = ir.VectorType(ir.FloatType() if dtype == types.float32 else ir.DoubleType(), width)
+        super().__init__(name=f"Lanes({dtype} x {width})")
 
 
 @register_model(LanesType)
@@ -32,11 +33,14 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, lanes.vector)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+FOUR = LanesType(types.float64, 4)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, step: int, lanes: LanesType | None) -> Any:
     array = context.make_array(signature.args[0])(context, builder, args[0])
-    row = context.cast(builder, args[1], signature.args[1], types.intp)
-    first = builder.gep(array.data, [builder.mul(row, row.type(N_LANES))])
-    return builder.bitcast(first, LanesType(signature.args[0].dtype).vector.as_pointer())
+    index = context.cast(builder, args[1], signature.args[1], types.intp)
+    first = builder.gep(array.data, [builder.mul(index, index.type(step))])
+    return builder.bitcast(first, lanes.vector.as_pointer()) if lanes else first
 
 
 def _convert(context: Any, builder: Any, value: Any, given: types.Type, wanted: LanesType) -> Any:
@@ -44,7 +48,7 @@ def _convert(context: Any, builder: Any, value: Any, given: types.Type, wanted: 
         one = builder.insert_element(
             wanted.vector(ir.Undefined), context.cast(builder, value, given, wanted.dtype), ir.IntType(32)(0)
         )
-        return builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), N_LANES)(None))
+        return builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), wanted.width)(None))
     if given == wanted:
         return value
     return (builder.fpext if wanted.dtype == types.float64 else builder.fptrunc)(value, wanted.vector)
@@ -52,33 +56,92 @@ def _convert(context: Any, builder: Any, value: Any, given: types.Type, wanted: 
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Typed:
-    """The `index`-th group of eight numbers in a C-ordered array. Bounds are not checked."""
+    """The `index`-th group of eight numbers."""
+    lanes = LanesType(array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=4)
+        return builder.load(_address(context, builder, signature, args, N_LANES, lanes), align=4)
 
-    return LanesType(array.dtype)(array, index), emit
-
-
-@intrinsic
-def store(_: Any, array: Any, index: Any, value: Any) -> Typed:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        lanes = _convert(context, builder, args[2], value, LanesType(array.dtype))
-        builder.store(lanes, _address(context, builder, signature, args), align=4)
-
-    return types.none(array, index, value), emit
+    return lanes(array, index), emit
 
 
 @intrinsic
-def add_to(_: Any, array: Any, index: Any, value: Any) -> Typed:
-    """Add in the array's own precision."""
+def four(_: Any, array: Any, position: Any) -> Typed:
+    """The four numbers from this position of the flattened array, in double precision."""
+    stored = LanesType(array.dtype, 4)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value = builder.load(_address(context, builder, signature, args, 1, stored), align=4)
+        return _convert(context, builder, value, stored, FOUR)
+
+    return FOUR(array, position), emit
+
+
+@intrinsic
+def item(_: Any, array: Any, position: Any) -> Typed:
+    """The number at this position of the flattened array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args, 1, None))
+
+    return array.dtype(array, position), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, position: Any) -> Typed:
+    """Start fetching this position of the flattened array from memory. It may lie beyond the end."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, signature, args)
-        lanes = _convert(context, builder, args[2], value, LanesType(array.dtype))
-        builder.store(builder.fadd(builder.load(address, align=4), lanes, flags=["contract"]), address, align=4)
+        address, whole = (
+            builder.bitcast(_address(context, builder, signature, args, 1, None), cgutils.voidptr_t),
+            ir.IntType(32),
+        )
+        kind = ir.FunctionType(ir.VoidType(), [address.type, whole, whole, whole])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"),
+            [address, whole(0), whole(3), whole(1)],
+        )
 
-    return types.none(array, index, value), emit
+    return types.none(array, position), emit
+
+
+@intrinsic
+def zero_four(_: Any) -> Typed:
+    return FOUR(), lambda *_: FOUR.vector(None)
+
+
+def _writer(is_adding: bool) -> Any:
+    """Writes the `index`-th group of as many numbers as the value has, in the array's own precision."""
+
+    @intrinsic
+    def write(_: Any, array: Any, index: Any, value: Any) -> Typed:
+        lanes = LanesType(array.dtype, getattr(value, "width", N_LANES))
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            address = _address(context, builder, signature, args, lanes.width, lanes)
+            result = _convert(context, builder, args[2], value, lanes)
+            if is_adding:
+                result = builder.fadd(builder.load(address, align=4), result, flags=["contract"])
+            builder.store(result, address, align=4)
+
+        return types.none(array, index, value), emit
+
+    return write
+
+
+store, add_to = _writer(is_adding=False), _writer(is_adding=True)
+
+
+@intrinsic
+def lane_sum(_: Any, x: Any) -> Typed:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        total, half = args[0], x.width // 2
+        while half:
+            order = ir.VectorType(ir.IntType(32), x.width)([lane ^ half for lane in range(x.width)])
+            total, half = builder.fadd(total, builder.shuffle_vector(total, total, order)), half // 2
+        return builder.extract_element(total, ir.IntType(32)(0))
+
+    return x.dtype(x), emit
 
 
 def _elementwise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
@@ -120,27 +183,32 @@ maximum = _elementwise(_larger)
 
 
 @intrinsic
-def exp(_: Any, x: Any) -> Typed:
-    """exp of single-precision lanes, to their last digit or two, with the argument held within +-60."""
-    floats, integers = x.vector, ir.VectorType(ir.IntType(32), N_LANES)
+def exp(_: Any, x: Any, limit: Any) -> Typed:
+    """exp to the last digit or two, with the argument held within +-`limit`, which must leave the result normal."""
+    bits, fraction_bits, degree = (32, 23, 6) if x.dtype == types.float32 else (64, 52, 12)
+    floats, integers = x.vector, ir.VectorType(ir.IntType(bits), x.width)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def multiply_add(a: Any, b: Any, c: Any) -> Any:
             return builder.fadd(builder.fmul(a, b, flags=["contract"]), c, flags=["contract"])
 
-        held = _smaller(builder, _larger(builder, args[0], floats(-60.0)), floats(60.0))
+        highest = _convert(context, builder, args[1], limit, x)
+        held = _smaller(builder, _larger(builder, args[0], builder.fneg(highest)), highest)
         rint = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(floats, [floats]), f"llvm.rint.v{N_LANES}f32"
+            builder.module, ir.FunctionType(floats, [floats]), f"llvm.rint.v{x.width}f{bits}"
         )
         twos = builder.call(rint, [builder.fmul(held, floats(1 / math.log(2)))])
         rest = multiply_add(twos, floats(-math.log(2)), held)
-        series = floats(1 / math.factorial(6))
-        for power in range(5, -1, -1):
-            series = multiply_add(series, rest, floats(1 / math.factorial(power)))
-        exponent = builder.shl(builder.fptosi(twos, integers), integers(23))
-        return builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), floats)
+        # Estrin's scheme, whose steps do not wait for each other as Horner's do.
+        terms, power = [floats(1 / math.factorial(k)) for k in range(degree + 1)], rest
+        while len(terms) > 1:
+            pairs = [multiply_add(high, power, low) for low, high in zip(terms[::2], terms[1::2])]
+            terms, power = pairs + terms[2 * len(pairs) :], builder.fmul(power, power)
+        whole = builder.sext(builder.fptosi(twos, ir.VectorType(ir.IntType(32), x.width)), integers)
+        exponent = builder.shl(whole, integers(fraction_bits))
+        return builder.bitcast(builder.add(builder.bitcast(terms[0], integers), exponent), floats)
 
-    return (x(x), emit) if x.dtype == types.float32 else None  # type: ignore[return-value]
+    return x(x, limit), emit
 
 
 @intrinsic

@@ -8,28 +8,28 @@ ALIAS_TOLERANCE = 1e-11
 
 
 @kernel
-def independent_columns(gram: Array, size: Array) -> Array:
-    """Columns that the earlier ones do not explain: of two aliased columns, the later goes.
+def partial_inverse(gram: Array, size: Array) -> tuple[Array, Array]:
+    """The columns that the earlier ones do not explain, and the inverse of their block with zeros elsewhere.
 
-    What is left of a column is judged against `size`, the scale of the sums that its diagonal came from.
+    Of two aliased columns the later goes. What is left of a column is judged against `size`, the scale of the sums
+    that its diagonal came from, so an infinite size leaves a column out. This is Goodnight's sweep.
     """
-    rest = gram.copy()
-    is_kept = np.zeros(len(gram), np.bool_)
-    for j in range(len(gram)):
-        is_kept[j] = rest[j, j] > ALIAS_TOLERANCE * size[j] and size[j] > 0
-        if is_kept[j]:
-            for k in range(j + 1, len(gram)):
-                slope = rest[j, k] / rest[j, j]
-                for i in range(k, len(gram)):
-                    rest[k, i] -= slope * rest[j, i]
-    return is_kept
-
-
-def inverse_of_block(matrix: Array, is_kept: Array) -> Array:
-    """The inverse of the kept rows and columns, with zeros elsewhere."""
-    block = np.ix_(is_kept, is_kept)
-    root = np.sqrt(np.diag(matrix)[is_kept])
-    scale = np.outer(root, root)
-    inverse = np.zeros_like(matrix)
-    inverse[block] = np.linalg.inv(matrix[block] / scale) / scale
-    return (inverse + inverse.T) / 2
+    n = len(gram)
+    swept, is_kept = gram.copy(), np.zeros(n, np.bool_)
+    for j in range(n):
+        pivot = swept[j, j]
+        is_kept[j] = pivot > ALIAS_TOLERANCE * size[j] and size[j] > 0
+        if not is_kept[j]:
+            continue
+        line = swept[j].copy()
+        for k in range(n):
+            slope = line[k] / pivot
+            for i in range(n):
+                swept[k, i] -= slope * line[i]
+        for k in range(n):
+            swept[j, k] = swept[k, j] = line[k] / pivot
+        swept[j, j] = -1 / pivot
+    for j in range(n):
+        for k in range(j + 1):
+            swept[j, k] = swept[k, j] = -swept[j, k] if is_kept[j] and is_kept[k] else 0.0
+    return is_kept, swept

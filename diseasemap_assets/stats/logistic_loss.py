@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from .arrays import Array, kernel
-from .lane_products import BLOCK_ROWS, add_transposed_product, as_lanes, flush, project
+from .lane_products import BLOCK_ROWS, EXP_LIMIT, add_transposed_product, as_lanes, flush, project
 from .lanes import N_LANES, add_to, exp, load, maximum, store
-from .linear_algebra import independent_columns
+from .linear_algebra import partial_inverse
 
 MAX_FOLDS = N_LANES - 1
 HESSIAN_ROWS = 40_000
@@ -71,7 +71,7 @@ def _orthogonal_basis(confounders: Array) -> Array:
     """Confounders are not penalised, so any basis gives the same fit, and this one suits single precision."""
     centred = confounders - confounders.mean(axis=0)
     gram = centred.T @ centred / len(centred)
-    is_kept = independent_columns(gram, np.mean(confounders**2, axis=0))
+    is_kept, _ = partial_inverse(gram, np.mean(confounders**2, axis=0))
     whitening = np.linalg.inv(np.linalg.cholesky(gram[np.ix_(is_kept, is_kept)])).T
     return np.c_[np.ones(len(centred), np.float32), (centred[:, is_kept] @ whitening).astype(np.float32)]
 
@@ -158,7 +158,7 @@ def _predict(rows: Rows, block: int, end: int, coef: Array, chance: Array, loss:
     product, positive = load(sums, 0), load(coef, 0) * 0.0
     for i in range(end - block):
         positive += maximum(load(chance, i), 0.0)
-        store(chance, i, exp(load(chance, i)))
+        store(chance, i, exp(load(chance, i), EXP_LIMIT))
     for i in range(end - block):
         fitted = load(chance, i) / (load(chance, i) + 1.0)
         store(chance, i, fitted)

@@ -7,18 +7,19 @@ import numpy as np
 from scipy.interpolate import BarycentricInterpolator
 
 from .arrays import Array, kernel
+from .compact import CompactMatrix
+from .cox_loss import CoxLoss
 from .descent import Descent
-from .lane_products import BLOCK_ROWS, add_transposed_product, as_lanes, flush, project
-from .lanes import N_LANES, add_to, exp, load, store
-from .linear_algebra import independent_columns, inverse_of_block
+from .lanes import N_LANES
+from .linear_algebra import partial_inverse
 from .partial_likelihood import CoxProblem, Likelihood
-from .risk_sets import Timeline, build_risk_sets, cumulate, efron_sums
+from .risk_sets import Timeline, build_risk_sets
 
 # The last step moves coefficients of standardised columns by under 1e-5, and what it leaves is ten times less.
 DECREMENT_PER_EVENT = 1e-10
 ROUGH_DECREMENT = 2.0
+CONSTANT_BELOW = 1e-9  # of a column's sum of squares, what rounding could leave of a constant
 SAMPLE_ROWS_PER_TERM = 300
-SHARED_HESSIANS = 3
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,27 @@ class CoxDesign:
     x: Array
     scale: Array
     leverage: Array
+    sums: Array  # of each column's values, and of their squares
 
     @classmethod
     def of(cls, x: Array) -> "CoxDesign":
-        scale = x.std(axis=0)
-        scale[np.ptp(x, axis=0) == 0] = 1.0
-        standard = np.ascontiguousarray((x - x.mean(axis=0)) / scale, dtype=np.float32)
-        return cls(standard, scale, np.einsum("ij,ij->i", standard, standard) + np.float32(1))
+        rows, standard = np.arange(len(x)), np.empty(x.shape, np.float32)
+        centred = x - x[0]  # so that a constant column is exactly zero
+        mean, square = _column_sums(centred, rows) / len(x)
+        scale = np.where(square > mean**2, np.sqrt(np.abs(square - mean**2)), 1.0)
+        centred -= mean
+        np.divide(centred, scale, out=standard, casting="same_kind")
+        leverage = np.einsum("ij,ij->i", standard, standard) + np.float32(1)
+        return cls(standard, scale, leverage, _column_sums(standard, rows))
+
+    def spread(self, is_included: Array) -> Array:
+        """Each column's sample SD over some rows. Most are included, so it is the others that are read."""
+        n, (total, squares) = (
+            np.count_nonzero(is_included),
+            self.sums - _column_sums(self.x, np.flatnonzero(~is_included)),
+        )
+        about_mean = squares - total**2 / n
+        return np.sqrt(np.where(about_mean > CONSTANT_BELOW * self.sums[1], about_mean, 0) / max(n - 1, 1))
 
 
 class CoxPath(NamedTuple):
@@ -62,10 +77,10 @@ def _set_up(design: CoxDesign, time: Array, event: Array, penalty: Penalty) -> t
     """The problem, each column's SD, and each penalty's weight on each column."""
     is_included = time > 0
     risk_sets = build_risk_sets(Timeline.of(time, event & is_included))
-    spread = _column_sd(design.x, is_included)
+    spread = design.spread(is_included)
     m = len(risk_sets.cases) if penalty.per == "event" else np.count_nonzero(is_included)
     strength = m * np.outer(penalty.sizes, penalty.is_penalised * spread ** (2 if penalty.kind == "ridge" else 1))
-    return CoxProblem.of(design.x, risk_sets), spread, strength
+    return CoxProblem.of(CompactMatrix.of(design.x, find_patterns=False), risk_sets), spread, strength
 
 
 def ridge_shifts(
@@ -74,12 +89,10 @@ def ridge_shifts(
     """How `coef`, a weighted mean of ridge fits, moves with each column of `multipliers` as extra row weights."""
     problem, spread, strength = _set_up(design, time, event, penalty)
     at = Likelihood(problem, coef * design.scale)
-    sample = problem.sample_by_importance(at.expected * design.leverage, SAMPLE_ROWS_PER_TERM * len(coef))
+    sample = problem.sample(SAMPLE_ROWS_PER_TERM * len(coef), at.expected * design.leverage)
     rough = Likelihood(sample, at.coef)
-    is_fitted = independent_columns(
-        rough.information + np.diag(strength.min(axis=0)), np.where(spread == 0, np.inf, np.diag(rough.second_moment))
-    )
-    inverses = [inverse_of_block(rough.information + np.diag(l2), is_fitted) for l2 in strength]
+    size = np.where(spread == 0, np.inf, rough.size)
+    inverses = [partial_inverse(rough.information + np.diag(l2), size)[1] for l2 in strength]
     return at.score_shifts(multipliers) @ np.tensordot(weights, inverses, 1) / design.scale
 
 
@@ -93,7 +106,7 @@ def fit_cox_path(design: CoxDesign, time: Array, event: Array, penalty: Penalty)
     l1, l2 = (none, strength) if penalty.kind == "ridge" else (strength, none)
 
     n_controls = SAMPLE_ROWS_PER_TERM * design.x.shape[1]
-    sample = problem.sample_by_importance(design.leverage * (time > 0), n_controls)
+    sample = problem.sample(n_controls, design.leverage * (time > 0))
     at_zero = Likelihood(sample, np.zeros(len(spread)))
     l1[:, _aliased(at_zero, problem, spread, l2.min(axis=0))] = np.inf
     tolerance = DECREMENT_PER_EVENT * len(problem.risk_sets.cases)
@@ -101,9 +114,9 @@ def fit_cox_path(design: CoxDesign, time: Array, event: Array, penalty: Penalty)
     # Eight penalties spread over the path are solved first, on the sample and then in full. The solutions are
     # smooth in the log penalty, so the others start so close that one pass usually confirms them.
     anchors = _spread_over(penalties)
-    rough = Descent(_Loss(sample, None), np.zeros_like(l1[anchors]), np.array([at_zero.information] * len(anchors)))
+    rough = Descent(CoxLoss(sample), np.zeros_like(l1[anchors]), np.array([at_zero.information] * len(anchors)))
     start, _ = rough.solve(l1[anchors], l2[anchors], ROUGH_DECREMENT)
-    loss = _Loss(problem, design.leverage, n_controls)
+    loss = CoxLoss(problem, design.leverage, n_controls)
     descent = Descent(loss, start)
     coef, converged = np.zeros_like(l1), np.zeros(len(penalties), bool)
     coef[anchors], converged[anchors] = descent.solve(l1[anchors], l2[anchors], tolerance)
@@ -137,91 +150,20 @@ def _aliased(in_sample: Likelihood, problem: CoxProblem, spread: Array, l2: Arra
     is_constant = spread == 0
     for is_sample in (True, False):  # a column can be aliased in the sample alone
         at_zero = in_sample if is_sample else Likelihood(problem, in_sample.coef)
-        size = np.where(is_constant, np.inf, np.diag(at_zero.second_moment))
-        is_aliased = ~independent_columns(at_zero.information + np.diag(l2), size)
+        size = np.where(is_constant, np.inf, at_zero.size)
+        is_aliased = ~partial_inverse(at_zero.information + np.diag(l2), size)[0]
         if (is_aliased == is_constant).all():
             break
     return is_aliased
 
 
-class _Loss:
-    """Minus the log partial likelihood, for up to eight coefficient vectors."""
-
-    def __init__(self, problem: CoxProblem, leverage: Array | None, n_controls: int = 0) -> None:
-        self.problem, self.leverage, self.n_controls = problem, leverage, n_controls
-        self.rounding = 1e-6 * len(problem.risk_sets.cases)
-        self.case_x = problem.x[problem.risk_sets.cases].astype(np.float64)
-        self.case_total = self.case_x.sum(axis=0)
-        self.expected = np.empty((len(problem.x), N_LANES), np.float32)
-        self.n_asked = 0
-
-    def evaluate(self, coef: Array) -> tuple[Array, Array]:
-        problem, sets = self.problem, self.problem.risk_sets
-        lanes = as_lanes(coef)
-        # With no delayed entry, each row's follow-up is its right piece alone.
-        level = as_lanes((coef @ self.case_total / len(sets.cases))[:, None])  # so that a typical case weighs 1
-        by_piece = _weigh(problem.x, lanes, level, problem.row_weight, sets.right, len(sets.pieces.low), self.expected)
-        case_weight = self.expected[sets.cases].astype(np.float64)
-        denominator = efron_sums(sets, by_piece, case_weight)
-        hazard, at_own_time = cumulate(sets, 1 / denominator)
-        gradient = _expect(problem.x, sets.right, hazard.astype(np.float32), self.expected)
-        gradient += self.case_x.T @ (case_weight * at_own_time)
-        value = np.log(denominator / case_weight).sum(axis=0)
-        return value[: len(coef)], np.ascontiguousarray(gradient.T[: len(coef)] - self.case_total)
-
-    def curvature(self, coef: Array) -> Array:
-        """First the two end models' Hessians with the others between them; if that is too rough, each its own."""
-        problem = self.problem
-        if self.leverage is not None and self.n_controls < len(problem.x):
-            problem = problem.sample_by_importance(self.expected[:, 0] * self.leverage, self.n_controls)
-            self.n_controls *= 3
-        span = coef[-1] - coef[0]
-        self.n_asked += 1
-        if self.n_asked > SHARED_HESSIANS:
-            return np.array([Likelihood(problem, row).information for row in coef])
-        first = Likelihood(problem, coef[0]).information
-        if not span.any():
-            return np.array([first] * len(coef))
-        share = np.clip((coef - coef[0]) @ span / (span @ span), 0, 1)[:, None, None]
-        return first + share * (Likelihood(problem, coef[-1]).information - first)
-
-
 @kernel
-def _column_sd(x: Array, is_included: Array) -> Array:
-    origin = x[np.argmax(is_included)]  # so that a constant column gives exactly zero
-    total, squares, n = np.zeros(x.shape[1]), np.zeros(x.shape[1]), 0
-    for row in range(len(x)):
-        if is_included[row]:
-            n += 1
-            for j in range(x.shape[1]):
-                distance = np.float64(x[row, j] - origin[j])
-                total[j] += distance
-                squares[j] += distance * distance
-    return np.sqrt(np.maximum(squares - total * total / n, 0) / max(n - 1, 1))
-
-
-@kernel
-def _weigh(x: Array, coef: Array, level: Array, row_weight: Array, piece: Array, n_pieces: int, weight: Array) -> Array:
-    """Fill `weight` with exp(x b) and return its sums by piece."""
-    by_piece = np.zeros((n_pieces, N_LANES))
-    for block in range(0, len(x), BLOCK_ROWS):
-        end = min(block + BLOCK_ROWS, len(x))
-        project(x[block:end], coef, weight[block:end])
-        for row in range(block, end):
-            store(weight, row, exp(load(weight, row) - load(level, 0)) * (row_weight[row] if len(row_weight) else 1.0))
-        for row in range(block, end):
-            add_to(by_piece, piece[row], load(weight, row))
-    return by_piece
-
-
-@kernel
-def _expect(x: Array, piece: Array, hazard: Array, weight: Array) -> Array:
-    """Turn `weight` into expected events before each row's own event time, and return X' times them."""
-    total, partial = np.zeros((x.shape[1], N_LANES)), np.zeros((x.shape[1], N_LANES), np.float32)
-    for block in range(0, len(x), BLOCK_ROWS):
-        end = min(block + BLOCK_ROWS, len(x))
-        for row in range(block, end):
-            store(weight, row, load(weight, row) * load(hazard, piece[row]))
-        add_transposed_product(x[block:end], weight[block:end], partial)
-        flush(partial, total)
-    return total
+def _column_sums(x: Array, rows: Array) -> Array:
+    """Of the values, and of their squares."""
+    sums = np.zeros((2, x.shape[1]))
+    for row in rows:
+        for j in range(x.shape[1]):
+            value = np.float64(x[row, j])
+            sums[0, j] += value
+            sums[1, j] += value * value
+    return sums

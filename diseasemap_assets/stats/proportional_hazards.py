@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from .arrays import Array
-from .linear_algebra import independent_columns, inverse_of_block
+from .linear_algebra import partial_inverse
 from .partial_likelihood import Likelihood
 from .risk_sets import Timeline
 
@@ -22,17 +22,20 @@ class PHTest:
     term_p: Array
 
 
-def score_test(at: Likelihood, timeline: Timeline, is_fitted: Array) -> PHTest:
-    """Test adding x * g(t) for every fitted column, where g is one minus the pooled Kaplan-Meier curve."""
+def score_test(at: Likelihood, timeline: Timeline, is_fitted: Array, inverse: Array) -> PHTest:
+    """Test adding x * g(t) for every fitted column, where g is one minus the pooled Kaplan-Meier curve.
+
+    `inverse` is that of the fitted columns' information.
+    """
     cases = at.problem.risk_sets.cases
     g = 1 - timeline.survival_before()[timeline.stop[cases] - 1]
     cross, square = at.weighted_information(g), at.weighted_information(g * g)
-    regression = cross @ inverse_of_block(at.information, is_fitted)
+    regression = cross @ inverse
     score = g @ (at.problem.case_x - at.risk_set_means) - regression @ at.score
     variance = square - regression @ cross
 
-    size = np.diag(at.second_moment) * np.mean(g * g)
-    is_tested = independent_columns(variance, np.where(is_fitted, size, np.inf))
-    chisq, df = float(score @ inverse_of_block(variance, is_tested) @ score), int(is_tested.sum())
+    size = at.size * np.mean(g * g)
+    is_tested, precision = partial_inverse(variance, np.where(is_fitted, size, np.inf))
+    chisq, df = float(score @ precision @ score), int(is_tested.sum())
     term_chisq = score**2 / np.where(is_tested, np.diag(variance), np.nan)
     return PHTest(chisq, df, float(chdtrc(df, chisq)) if df else np.nan, term_chisq, chdtrc(1, term_chisq))

@@ -34,17 +34,6 @@ class RiskSets(NamedTuple):
     case_time: Array  # each case's event time
     efron_share: Array  # how much of the tied cases' weight is still at risk, for each case in turn
 
-    @property
-    def n_times(self) -> int:
-        return len(self.first_case) - 1
-
-    @property
-    def is_at_risk(self) -> Array:
-        """Rows that belong to at least one risk set."""
-        at_risk = (self.left | self.right) > 0
-        at_risk[self.cases] = True
-        return at_risk
-
     def take(self, rows: Array) -> "RiskSets":
         """The same risk sets with only these rows, which must be ascending and include every case."""
         return self._replace(left=self.left[rows], right=self.right[rows], cases=np.searchsorted(rows, self.cases))
@@ -66,8 +55,7 @@ class Timeline(NamedTuple):
         return cls(times, start, count_at_most(times, time), cases)
 
     def n_at_risk(self) -> Array:
-        size = len(self.times) + 1
-        return np.cumsum(np.bincount(self.start, minlength=size) - np.bincount(self.stop, minlength=size))[:-1]
+        return np.cumsum(_net_entries(self.start, self.stop, len(self.times) + 1))[:-1]
 
     def n_events(self) -> Array:
         return np.bincount(self.stop[self.cases] - 1, minlength=len(self.times))
@@ -79,15 +67,19 @@ class Timeline(NamedTuple):
 
 def build_risk_sets(timeline: Timeline, strata: Array | None = None) -> RiskSets:
     """`strata` holds small whole numbers. A row whose follow-up is empty is in no risk set."""
-    start, stop, cases = timeline.start, timeline.stop.copy(), timeline.cases
+    start, stop, cases = timeline.start, timeline.stop, timeline.cases
     n_times = len(timeline.times)
     if strata is not None:
-        shift = strata * float(n_times + 1)
+        shift = np.multiply(
+            strata, n_times + 1, dtype=np.int32 if (strata.max() + 1.0) * (n_times + 1) < 2**31 else np.int64
+        )
         exits = shift + stop
         stratum_times = np.unique(exits[cases])
         shift += start
         start, stop = count_at_most(stratum_times, shift), count_at_most(stratum_times, exits)
         n_times = len(stratum_times)
+    else:
+        stop = stop.copy()
     stop[cases] -= 1
     cases = cases[np.argsort(stop[cases], kind="stable")]
     case_time = stop[cases]
@@ -95,6 +87,15 @@ def build_risk_sets(timeline: Timeline, strata: Array | None = None) -> RiskSets
     efron_share = 1 - (np.arange(len(cases)) - first_case[case_time]) / np.diff(first_case)[case_time]
     left, right, low, high, inner = _cut_into_pieces(start, stop, n_times)
     return RiskSets(left, right, Pieces(low, high, inner), cases, first_case, case_time, efron_share)
+
+
+@kernel
+def _net_entries(start: Array, stop: Array, size: int) -> Array:
+    counts = np.zeros((2, size), np.int32)
+    for row in range(len(start)):
+        counts[0, np.uint32(start[row])] += 1
+        counts[1, np.uint32(stop[row])] += 1
+    return counts[0] - counts[1]
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from .arrays import Array, kernel
+from .compact import CompactMatrix
 from .cox import CoxFit, fit_timeline
 from .risk_sets import Timeline
 
@@ -58,7 +59,7 @@ def scan(exposures: Exposures, time: Array, event: Array, refit_below: float = 0
         return Scan(n_cases, log_hr, se, p, is_exact)
 
     # A confounder level with no case sends its coefficient to minus infinity, and the fit then stands at that limit.
-    null = fit_timeline(exposures.confounders, Timeline.of(time, event))
+    null = fit_timeline(CompactMatrix.of(exposures.confounders), Timeline.of(time, event))
     score, variance, skew = _score_statistics(exposures, null.expected_events(), event)
     is_tested = (n_cases >= min_cases) & (variance > 1e-9 * n_cases)
     variance = np.where(is_tested, variance, np.nan)
@@ -120,9 +121,9 @@ def _refit(
     start = np.nan_to_num(null.coef)
     timeline = Timeline.of(np.where(has_it, time, 0), event & has_it)
     if not has_it.all():
-        null = fit_timeline(exposures.confounders, timeline, start=start)
+        null = fit_timeline(CompactMatrix.of(exposures.confounders), timeline, start=start)
     x = np.concatenate([exposures.confounders, exposures.values[row, :, None]], axis=1)
-    fit = fit_timeline(x, timeline, start=np.r_[np.nan_to_num(null.coef), np.clip(guess, -0.3, 0.3)])
+    fit = fit_timeline(CompactMatrix.of(x), timeline, start=np.r_[np.nan_to_num(null.coef), np.clip(guess, -0.3, 0.3)])
     log_hr, se = fit.coef[-1], fit.se[-1]
     if np.isnan(log_hr):
         return np.nan, np.nan, np.nan

@@ -9,7 +9,7 @@ from diseasemap_assets.biomarkers.panel import candidates, choose_panel
 from diseasemap_assets.diseases.disease import Disease
 from diseasemap_assets.diseases.selection import select_codes
 from diseasemap_assets.risk_factors.fits import Fit
-from diseasemap_assets.risk_factors.outcomes import Outcomes, records_database
+from diseasemap_assets.risk_factors.outcomes import Outcomes, prior_cancer
 from diseasemap_assets.risk_factors.population import Design
 from diseasemap_assets.risk_factors.selection import select
 from diseasemap_assets.schemas import cohort as tables
@@ -94,7 +94,7 @@ def test_the_outcomes_settings():
     [(("C50", ENTRY, "registry"), True), (("ICD9", 5, "registry"), True), (("C44", 5), False), (("C50", 101), False)],
 )
 def test_cancer_by_entry(record, is_prior):
-    assert len(records_database(*one_person("I21", [record])[:2], is_labels=False).query("prior_cancer")) == is_prior
+    assert len(prior_cancer(*one_person("I21", [record])[:2], is_labels=False)) == is_prior
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 
 from diseasemap_assets.stats import concordance, cox, fit_cox
+from diseasemap_assets.stats.compact import CompactMatrix
 from diseasemap_assets.stats.partial_likelihood import CoxProblem, Likelihood
 from diseasemap_assets.stats.ranks import count_at_most
 from diseasemap_assets.stats.risk_sets import Timeline, build_risk_sets
@@ -38,7 +39,9 @@ def plain_loglik(coef, x, time, event, entry, strata):
 
 
 def likelihood_at(coef, x, time, event, entry, strata):
-    return Likelihood(CoxProblem.of(x, build_risk_sets(Timeline.of(time, event, entry), strata)), coef)
+    return Likelihood(
+        CoxProblem.of(CompactMatrix.of(x), build_risk_sets(Timeline.of(time, event, entry), strata)), coef
+    )
 
 
 def assert_same_fit(first, second):

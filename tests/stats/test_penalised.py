@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from diseasemap_assets.stats import lasso_logistic
+from diseasemap_assets.stats.compact import CompactMatrix
 from diseasemap_assets.stats.lasso_logistic import fit_lasso_logistic
 from diseasemap_assets.stats.logistic_loss import IndicatorDesign
 from diseasemap_assets.stats.partial_likelihood import CoxProblem, Likelihood
@@ -60,7 +61,7 @@ def test_every_penalty_is_at_its_optimum_on_large_skewed_data_with_people_left_o
     path = fit_cox_path(CoxDesign.of(x), time, event, Penalty(SIZES, is_penalised))
     assert path.converged.all() and not path.coef[:, 4].any()
     x, is_penalised = np.delete(x[rows], 4, axis=1), np.delete(is_penalised, 4)
-    problem = CoxProblem.of(x, build_risk_sets(Timeline.of(time[rows], event[rows])))
+    problem = CoxProblem.of(CompactMatrix.of(x), build_risk_sets(Timeline.of(time[rows], event[rows])))
     for size, coef in zip(SIZES, np.delete(path.coef, 4, axis=1)):
         at, ridge = Likelihood(problem, coef), event[rows].sum() * size * is_penalised * x.var(axis=0, ddof=1)
         assert (
