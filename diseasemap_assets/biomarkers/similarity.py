@@ -13,7 +13,7 @@ from ..rows import Row, Rows
 from ..sources.ukb_fields import MEASURED
 from ..sources.ukb_variables import source_of
 from ..stats.arrays import Array
-from ..stats.network import fit_precision, held_out_log_likelihood, partial_correlations, penalty_grid
+from ..stats.network import correlations, fit_precision, held_out_log_likelihood, partial_correlations, penalty_grid
 
 N_SHUFFLES = 100
 N_FOLDS = 5
@@ -51,11 +51,6 @@ class Profiles:
             )
 
 
-def _correlations(values: Array) -> Array:
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return np.nan_to_num(np.corrcoef(values))
-
-
 def correlation_table(profiles: Profiles) -> pl.DataFrame:
     profiles.require(2, 3, "Comparing profiles")
     a, b = np.nonzero(~np.eye(len(profiles.diseases), dtype=bool))
@@ -64,7 +59,7 @@ def correlation_table(profiles: Profiles) -> pl.DataFrame:
         {
             "disease_a": names[a],
             "disease_b": names[b],
-            "r": _correlations(values)[a, b],
+            "r": correlations(values)[a, b],
             "distance": cdist(values, values)[a, b],
         }
     )
@@ -79,7 +74,7 @@ def correlation_nulls(profiles: Profiles, seed: int) -> Iterator[Row]:
     }
     thresholds = np.arange(-20, 21) / 20
     for name, copies in samples.items():
-        r = np.sort(np.concatenate([_correlations(values)[pairs] for values in copies]))
+        r = np.sort(np.concatenate([correlations(values)[pairs] for values in copies]))
         for threshold, n_below in zip(thresholds, np.searchsorted(r, thresholds), strict=True):
             yield {"profiles": name, "r": threshold, "share_at_least": 1 - n_below / len(r)}
 
@@ -100,16 +95,12 @@ def network(fitter: Fitter, profiles: Profiles, seed: int) -> tuple[Rows, Rows, 
     for penalty in penalties:
         tasks = ((held_out, (held_out, penalty)) for held_out in range(N_FOLDS))
         results = fitter.map(_cross_validate, (observations, fold), tasks, "Cross-validating the network", N_FOLDS)
-        folds = [result for _, result in sorted(results.items()) if result]
-        if len(folds) < N_FOLDS:
-            break
+        folds = [result for _, result in sorted(results.items())]
         tried.append((float(np.mean([score for score, _ in folds])), [edges for _, edges in folds]))
         if tried[-1][0] < max(score for score, _ in tried):
             break  # smaller penalties overfit more, and cost the most
-    best = max(range(len(tried)), key=lambda position: tried[position][0], default=0)
+    best = max(range(len(tried)), key=lambda position: tried[position][0])
     precision = fitter.map(fit_precision, observations, [(0, penalties[best])], "Fitting the network", 1)[0]
-    if not tried or precision is None:
-        raise Skipped("The graphical lasso broke down on these profiles.")
 
     partial, stability = partial_correlations(precision), np.mean(tried[best][1], axis=0)
     names = profiles.diseases
@@ -121,13 +112,12 @@ def network(fitter: Fitter, profiles: Profiles, seed: int) -> tuple[Rows, Rows, 
     grid = [
         {"penalty": penalty, "log_likelihood": scores[i], "is_chosen": i == best} for i, penalty in enumerate(penalties)
     ]
-    at_edge = best in (0, len(tried) - 1)
-    return edges, grid, ["The network's penalty is at the edge of those that could be tried."] * at_edge
+    at_edge = best in (0, len(penalties) - 1)
+    return edges, grid, ["The network's penalty is at the edge of its grid."] * at_edge
 
 
-def _cross_validate(shared: tuple[Array, Array], task: tuple[int, float]) -> tuple[float, Array] | None:
+def _cross_validate(shared: tuple[Array, Array], task: tuple[int, float]) -> tuple[float, Array]:
     (observations, fold), (held_out, penalty) = shared, task
     training = observations[fold != held_out]
-    if (precision := fit_precision(training, penalty)) is None:
-        return None
+    precision = fit_precision(training, penalty)
     return held_out_log_likelihood(precision, training, observations[fold == held_out]), precision != 0

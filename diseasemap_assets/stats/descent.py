@@ -33,12 +33,19 @@ class Descent:
         self.loss, self.coef = loss, coef
         self.value, self.gradient = loss.evaluate(coef)
         self.hessians = loss.curvature(coef) if hessians is None else hessians
-        self.damping = np.zeros(len(coef))
+        self.curved_at, self.damping = coef, np.zeros(len(coef))
 
-    def solve(self, l1: Array, l2: Array, tolerance: float) -> tuple[Array, Array]:
+    def moved_to(self, coef: Array) -> "Descent":
+        """A new descent from `coef`, with this one's Hessians."""
+        other = Descent(self.loss, coef, self.hessians)
+        other.curved_at = self.curved_at
+        return other
+
+    def solve(self, l1: Array, l2: Array, tolerance: float, reach: float = np.inf) -> tuple[Array, Array]:
         """The optima, and whether each converged. An infinite `l1` holds its coefficient at zero.
 
         `tolerance` bounds the Newton decrement of the last step, which is taken without another evaluation.
+        Hessians are renewed once a penalised coefficient is over `reach` from where they were made.
         """
         is_free = l1 + l2 == 0
         l2 = np.where(is_free, LEAST_RIDGE, l2)
@@ -50,19 +57,28 @@ class Descent:
             flat = is_late * 1e-4 * np.einsum("mjj->mj", self.hessians).max(axis=1)
             step, decrement = _steps(self.hessians, self.gradient, self.coef, l1, l2, flat, tolerance)
             is_done = decrement <= tolerance * (100 if is_late else 1) + self._noise()
-            if is_done.all():
+            is_stale = np.abs(self.coef - self.curved_at)[~is_free].max(initial=0) > reach
+            if is_done.all() and not is_stale:
                 break
-            if not is_fresh and (~is_done & (decrement > previous / 10)).any():
-                self.hessians, is_fresh = self.loss.curvature(self.coef), True
+            if not is_fresh and (is_stale or (~is_done & (decrement > previous / 10)).any()):
+                self.hessians, self.curved_at, is_fresh = self.loss.curvature(self.coef), self.coef, True
                 continue
             self._move(None if is_late else step, l1, l2, is_free, tolerance)
             previous, is_fresh = decrement, False
-        return self.coef + np.where(is_done[:, None], step, 0), is_done
+        return self._after(np.where(is_done[:, None], step, 0), is_free), is_done
 
     def predict(self, l1: Array, l2: Array, tolerance: float) -> Array:
         """The optima of the quadratic expansion about the last point evaluated. It costs no pass over the data."""
-        l2 = np.where(l1 + l2 == 0, LEAST_RIDGE, l2)
-        return self.coef + _steps(self.hessians, self.gradient, self.coef, l1, l2, 0 * self.damping, tolerance)[0]
+        is_free = l1 + l2 == 0
+        l2 = np.where(is_free, LEAST_RIDGE, l2)
+        step, _ = _steps(self.hessians, self.gradient, self.coef, l1, l2, 0 * self.damping, tolerance)
+        return self._after(step, is_free)
+
+    def _after(self, step: Array, is_free: Array) -> Array:
+        """A step that is not checked on the data. Where there is no curvature it could be of any length."""
+        moved = self.coef + step
+        growth = np.where(is_free, 1.0, np.maximum(np.abs(moved) - np.abs(self.coef), 1.0))
+        return moved - np.sign(moved) * (growth - 1 - np.log(growth))
 
     def _noise(self) -> Array:
         """The decrement that rounding the coefficients to single precision leaves."""
@@ -95,18 +111,20 @@ class Descent:
 def _steps(
     hessians: Array, gradient: Array, coef: Array, l1: Array, l2: Array, damping: Array, tolerance: float
 ) -> tuple[Array, Array]:
-    steps, decrements = np.empty_like(coef), np.empty(len(coef))
+    steps, decrements = np.zeros_like(coef), np.empty(len(coef))
     for model in range(len(coef)):
-        hessian = hessians[model].copy()
-        for j in range(len(hessian)):
-            hessian[j, j] += l2[model, j] + damping[model]
+        size = len(coef[model])
+        while size and l1[model, size - 1] == np.inf and coef[model, size - 1] == 0:
+            size -= 1  # the last columns are held at zero, as in a fit of the confounders alone
+        hessian, added = hessians[model, :size, :size].copy(), l2[model] + damping[model]
+        for j in range(size):
+            hessian[j, j] += added[j]
         slope = gradient[model] + l2[model] * coef[model]
-        step = _quadratic_step(hessian.copy(), slope, coef[model], l1[model], tolerance * 1e-4)
+        step = _quadratic_step(hessian, slope[:size].copy(), coef[model, :size], l1[model, :size], tolerance * 1e-4)
         decrement = 0.0
-        for j in range(len(step)):
-            for k in range(len(step)):
-                decrement += step[j] * hessian[j, k] * step[k]
-        steps[model], decrements[model] = step, abs(decrement)
+        for j in np.flatnonzero(step):  # with the l1 part, which still falls where the loss has no curvature
+            decrement += slope[j] * step[j] + l1[model, j] * (abs(coef[model, j] + step[j]) - abs(coef[model, j]))
+        steps[model, :size], decrements[model] = step, abs(decrement)
     return steps, decrements
 
 
@@ -126,28 +144,31 @@ def _quadratic_step(hessian: Array, slope: Array, coef: Array, l1: Array, tolera
             for k in np.flatnonzero(~is_eliminated):
                 ratio = hessian[k, j] / hessian[j, j]
                 slope[k] -= ratio * slope[j]
-                _add_multiple(hessian[k], hessian[j], -ratio)
+                for i in range(size):
+                    hessian[k, i] -= ratio * hessian[j, i]
 
-    step, moved_slope = np.zeros(size), slope.copy()
+    moved = coef.copy()
     penalised = np.flatnonzero((l1 > 0) & (np.diag(hessian) > floor))
-    for _ in range(MAX_SWEEPS):
-        progress = 0.0
-        for j in penalised:
-            now = coef[j] + step[j]
-            pull = hessian[j, j] * now - moved_slope[j]
-            best = np.sign(pull) * max(abs(pull) - l1[j], 0.0) / hessian[j, j]
-            if best != now:
-                step[j] = best - coef[j]
-                _add_multiple(moved_slope, hessian[j], best - now)
-                progress += (best - now) ** 2 * hessian[j, j]
-        if progress <= tolerance:
-            break
+    coordinate_descent(hessian, slope.copy(), moved, l1, penalised, tolerance)
+    step = moved - coef
     for j in np.flatnonzero(is_eliminated)[::-1]:
         step[j] = -(slope[j] + np.sum(hessian[j] * step)) / hessian[j, j]
     return step
 
 
 @kernel
-def _add_multiple(target: Array, source: Array, factor: float) -> None:
-    for i in range(len(target)):
-        target[i] += factor * source[i]
+def coordinate_descent(hessian: Array, slope: Array, coef: Array, l1: Array, columns: Array, tolerance: float) -> None:
+    """The lasso of a quadratic over `columns`. It moves `coef`, and keeps `slope` as the gradient there."""
+    for _ in range(MAX_SWEEPS):
+        progress = 0.0
+        for j in columns:
+            pull = hessian[j, j] * coef[j] - slope[j]
+            if coef[j] == 0 and abs(pull) <= l1[j]:
+                continue
+            best = np.sign(pull) * max(abs(pull) - l1[j], 0.0) / hessian[j, j]
+            change, coef[j] = best - coef[j], best
+            for k in range(len(slope)):
+                slope[k] += change * hessian[j, k]
+            progress += change**2 * hessian[j, j]
+        if progress <= tolerance:
+            break
