@@ -17,6 +17,10 @@ SAMPLE_CONTROLS = 25_000
 ROUGH_DECREMENT, CLOSE_DECREMENT, FINAL_DECREMENT = 20.0, 0.3, 1e-4
 # A penalty is solved unless its predicted deviance exceeds the best by a margin, plus this share of the quadratic term.
 DEVIANCE_MARGIN, DOUBT = 0.5, 0.3
+FEW_CASES = 200  # below this, single cases bend the deviance, so the margin grows until every penalty is solved
+# A log odds ratio that moves this far changes its curvature by half, and predictions from the old one then mislead.
+HESSIAN_REACH = 0.4
+SETTLED_DEVIANCE = 2.0  # the most that the last step, which is not evaluated, may change the held-out deviance
 HOPELESS = 30.0  # the path is not followed past a penalty whose deviance is this much worse
 
 
@@ -41,7 +45,7 @@ class _Solution(NamedTuple):
 
 
 def _predicted_path(
-    solution: _Solution, position: int, penalties: Array, unit_l1: Array
+    solution: _Solution, position: int, penalties: Array, unit_l1: Array, margin: float
 ) -> dict[int, tuple[Array, float]]:
     """Other penalties' predicted solutions, each with the least by which its deviance exceeds this one's."""
     path, own = {}, solution.deviance(solution.coef)[0]
@@ -50,7 +54,7 @@ def _predicted_path(
             coef = solution.descent.predict(penalties[other] * unit_l1, np.zeros_like(unit_l1), 10.0)
             deviance, curved = solution.deviance(coef)
             path[other] = coef, deviance - DOUBT * curved - own
-            if path[other][1] > HOPELESS:
+            if path[other][1] > HOPELESS + margin:
                 break
     return path
 
@@ -63,6 +67,8 @@ def fit_lasso_logistic(design: IndicatorDesign, outcome: int, n_penalties: int =
     n_dense, share = design.rows.dense.shape[1], design.counts / design.n_rows
     is_predictor = design.varies & (np.arange(len(share)) != outcome)
     spread = np.where(is_predictor, np.sqrt(share * (1 - share)), np.inf)
+    n_cases = min(design.counts[outcome], design.n_rows - design.counts[outcome])
+    margin = DEVIANCE_MARGIN + (FEW_CASES / n_cases) ** 2
     loss = LogisticLoss(design, outcome)
     every = design.n_rows // SAMPLE_CONTROLS
     sample = LogisticLoss(design, outcome, every) if every > 2 else loss
@@ -77,29 +83,33 @@ def fit_lasso_logistic(design: IndicatorDesign, outcome: int, n_penalties: int =
     pull = np.abs(null.gradient[0] + null.hessians[0] @ step)[n_dense:] / spread
     penalties = pull.max(initial=1e-9) / design.n_rows * np.geomspace(1, ratio, n_penalties)
 
-    def solve(position: int, coef: Array, hessians: Array | None, tolerance: float) -> _Solution:
-        descent = Descent(loss, coef, hessians)
-        coef, converged = descent.solve(penalties[position] * unit_l1, none, tolerance)
-        return _Solution(descent, loss.held_out(), coef, bool(converged.all()))
+    def solve(position: int, descent: Descent, tolerance: float) -> _Solution:
+        coef, converged = descent.solve(penalties[position] * unit_l1, none, tolerance, HESSIAN_REACH)
+        solution = _Solution(descent, loss.held_out(), coef, bool(converged.all()))
+        # Where a confounder nearly separates the cases, a step that is nothing in training is much when held out.
+        is_unsettled = abs(solution.deviance(coef)[0] - 2 * solution.held_out[0]) > SETTLED_DEVIANCE
+        if tolerance > FINAL_DECREMENT and (is_unsettled or n_cases < FEW_CASES):
+            return solve(position, descent, tolerance / 100 if n_cases >= FEW_CASES else FINAL_DECREMENT)
+        return solution
 
     # The best penalty is usually near one standard error of the score.
     best = int(np.abs(np.log(penalties / np.sqrt(share[outcome] * (1 - share[outcome]) / design.n_rows))).argmin())
     start = rough.solve(penalties[best] * unit_l1, none, ROUGH_DECREMENT)[0]
-    solved = {best: solve(best, start, None, CLOSE_DECREMENT)}
-    path_of, path = best, _predicted_path(solved[best], best, penalties, unit_l1)
+    solved = {best: solve(best, Descent(loss, start), CLOSE_DECREMENT)}
+    path_of, path = best, _predicted_path(solved[best], best, penalties, unit_l1, margin)
     while True:
         deviance = {position: each.deviance(each.coef)[0] for position, each in solved.items()}
         best = min(deviance, key=deviance.__getitem__)
         if path_of != best:
-            path_of, path = best, _predicted_path(solved[best], best, penalties, unit_l1)
-        unsure = [i for i in path if i not in solved and path[i][1] <= DEVIANCE_MARGIN]
+            path_of, path = best, _predicted_path(solved[best], best, penalties, unit_l1, margin)
+        unsure = [i for i in path if i not in solved and path[i][1] <= margin]
         if not unsure:
             break
         nearest = min(unsure, key=lambda i: (abs(i - best), path[i][1]))
-        solved[nearest] = solve(nearest, path[nearest][0], solved[best].descent.hessians, CLOSE_DECREMENT)
+        solved[nearest] = solve(nearest, solved[best].descent.moved_to(path[nearest][0]), CLOSE_DECREMENT)
 
-    close = [position for position in solved if deviance[position] <= deviance[best] + DEVIANCE_MARGIN]
-    finals = {i: solve(i, solved[i].coef, solved[i].descent.hessians, FINAL_DECREMENT) for i in sorted(close)}
+    close = [position for position in solved if deviance[position] <= deviance[best] + margin]
+    finals = {i: solve(i, solved[i].descent.moved_to(solved[i].coef), FINAL_DECREMENT) for i in sorted(close)}
     best = min(finals, key=lambda i: finals[i].deviance(finals[i].coef)[0])
     # The largest penalty zeroes everything by definition, but sits on the edge of doing so.
     chosen = finals[best].coef[0, n_dense:] if best else np.zeros(len(share))

@@ -13,7 +13,7 @@ from .lanes import N_LANES, add_to, exp, load, maximum, store
 from .linear_algebra import partial_inverse
 
 MAX_FOLDS = N_LANES - 1
-HESSIAN_ROWS = 40_000
+HESSIAN_ROWS, HESSIAN_ROWS_PER_COLUMN = 40_000, 50
 
 
 class Rows(NamedTuple):
@@ -22,9 +22,10 @@ class Rows(NamedTuple):
     dense: Array
     first: Array
     columns: Array
+    least_chance: Array  # of being sampled for a Hessian, so that no rare column goes unseen
 
     def take(self, rows: Array) -> "Rows":
-        return Rows(self.dense[rows], *_take_columns(self.first, self.columns, rows))
+        return Rows(self.dense[rows], *_take_columns(self.first, self.columns, rows), self.least_chance[rows])
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,11 @@ class IndicatorDesign:
         edges = np.searchsorted(fold[order], np.arange(fold.max() + 2))
         folds = ((present[low:high].astype(float), dense[low:high]) for low, high in pairwise(edges))
         totals = np.array([np.c_[part.T @ own, (part.T @ part).toarray()] for part, own in folds])
-        rows = Rows(dense, present.indptr.astype(np.uint64), (present.indices + dense.shape[1]).astype(np.uint16))
         by_column = present.tocsc()
+        wanted = HESSIAN_ROWS_PER_COLUMN / np.maximum(np.diff(by_column.indptr), 1)
+        least_chance = present @ np.where(wanted > HESSIAN_ROWS / len(fold), wanted, 0)
+        columns = (present.indices + dense.shape[1]).astype(np.uint16)
+        rows = Rows(dense, present.indptr.astype(np.uint64), columns, least_chance.astype(np.float32))
         return cls(rows, edges, totals, by_column.indptr, by_column.indices)
 
     @property
@@ -146,7 +150,7 @@ def _symmetric(lower: Array, n_models: int) -> Array:
 @kernel
 def _predict(rows: Rows, block: int, end: int, coef: Array, chance: Array, loss: Array) -> None:
     """Fill `chance` with a block's fitted probabilities, and add the sum of log(1 + exp(x b)) to `loss`."""
-    dense, first, columns = rows
+    dense, first, columns, _ = rows
     project(dense[block:end], coef, chance)
     for row in range(np.uint64(block), np.uint64(end)):
         predictor = load(chance, row - np.uint64(block))
@@ -171,7 +175,7 @@ def _predict(rows: Rows, block: int, end: int, coef: Array, chance: Array, loss:
 
 @kernel
 def _sum_by_fold(rows: Rows, first_of_fold: Array, coef: Array) -> tuple[Array, Array]:
-    dense, first, columns = rows
+    dense, first, columns, _ = rows
     n_folds = len(first_of_fold) - 1
     values, gradients = np.zeros((n_folds, N_LANES)), np.zeros((n_folds, len(coef), N_LANES))
     chance, partial = np.empty((BLOCK_ROWS, N_LANES), np.float32), np.zeros_like(coef)
@@ -193,7 +197,7 @@ def _sum_by_fold(rows: Rows, first_of_fold: Array, coef: Array) -> tuple[Array, 
 @kernel
 def _hessians(rows: Rows, first_of_fold: Array, coef: Array, trains_on: Array, rate: float) -> Array:
     """Lower triangles, from a systematic sample: a row's chance is `rate` times its variance times its length."""
-    dense, first, columns = rows
+    dense, first, columns, least_chance = rows
     size, n_dense = len(coef), dense.shape[1]
     lower, total = np.zeros((size * size, N_LANES), np.float32), np.zeros((size * size, N_LANES))
     n_taken = 0
@@ -204,7 +208,8 @@ def _hessians(rows: Rows, first_of_fold: Array, coef: Array, trains_on: Array, r
             _predict(rows, block, end, coef, chance, unused)
             for row in range(block, end):
                 variance = chance[row - block, 0] * (1 - chance[row - block, 0]) + 1e-12
-                share = min(1.0, rate * variance * trains_on[fold, 0] * (first[row + 1] - first[row] + 0.5))
+                share = rate * variance * (first[row + 1] - first[row] + 0.5)
+                share = min(1.0, trains_on[fold, 0] * max(share, least_chance[row]))
                 owed += share
                 if owed < 1:
                     continue

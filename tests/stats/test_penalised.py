@@ -10,8 +10,9 @@ from scipy.special import expit
 
 from diseasemap_assets.stats import lasso_logistic
 from diseasemap_assets.stats.compact import CompactMatrix
+from diseasemap_assets.stats.descent import Descent
 from diseasemap_assets.stats.lasso_logistic import fit_lasso_logistic
-from diseasemap_assets.stats.logistic_loss import IndicatorDesign
+from diseasemap_assets.stats.logistic_loss import IndicatorDesign, LogisticLoss
 from diseasemap_assets.stats.partial_likelihood import CoxProblem, Likelihood
 from diseasemap_assets.stats.penalised_cox import CoxDesign, Penalty, fit_cox_path
 from diseasemap_assets.stats.risk_sets import Timeline, build_risk_sets
@@ -112,3 +113,38 @@ def test_separation_does_not_stop_the_solvers():
     assert fit_cox_path(
         cox, 1.0 + np.arange(20_000) % 999, present[:, 11], Penalty(SIZES, np.arange(6) == 5)
     ).converged.all()
+
+
+def assert_is_the_best_of_the_whole_path(fit, design, outcome):
+    """Solves every penalty tightly, with exact Hessians."""
+    loss, share, deviances, path = LogisticLoss(design, outcome), design.counts / design.n_rows, [], []
+    loss.rate, n_dense = np.inf, design.rows.dense.shape[1]
+    spread = np.where(np.arange(len(share)) == outcome, np.inf, np.sqrt(share * (1 - share)))
+    unit = np.outer(loss.trains_on @ np.diff(design.first_of_fold), np.r_[np.zeros(n_dense), spread])
+    coef = np.zeros_like(unit)
+    for penalty in fit.penalties:
+        coef, _ = Descent(loss, coef).solve(penalty * unit, np.zeros_like(unit), 1e-6)
+        loss.evaluate(coef)
+        deviances.append(loss.held_out()[0])
+        path.append(coef[0, n_dense:])
+    assert fit.converged and fit.penalty == fit.penalties[np.argmin(deviances)]
+    assert_allclose(fit.coef, path[np.argmin(deviances)], atol=0.01)
+
+
+@pytest.mark.parametrize("seed", [2, 6, 7, 8])
+def test_the_best_penalty_is_found_with_an_exclusive_predictor_and_rare_ones(seed):
+    # The exclusive predictor's curvature falls at every penalty, and a sample of rows can miss the rare ones.
+    random, n = np.random.default_rng(seed), 150_000
+    present = random.random((n, 8)) < [0.02, 0.2, 0.4, 0.02, 1e-4, 1e-4, 1e-4, 1e-4]
+    present[:, 1] &= ~present[:, 0]
+    design = IndicatorDesign.of(sparse.csr_array(present), random.normal(size=(n, 1)), random.integers(0, 5, n))
+    assert_is_the_best_of_the_whole_path(fit_lasso_logistic(design, 0), design, 0)
+
+
+@pytest.mark.parametrize(("n", "seed"), [(1000, 0), (1000, 3), (2000, 13), (2000, 16), (3000, 3000)])
+def test_the_best_penalty_is_found_with_few_cases(n, seed):
+    # The held-out deviance then has several dips, and the age spline nearly separates some folds.
+    present, confounders, fold, _ = correlated_design(n, seed)
+    design = IndicatorDesign.of(sparse.csr_array(present), confounders, fold)
+    for outcome in np.flatnonzero(design.counts >= 10):
+        assert_is_the_best_of_the_whole_path(fit_lasso_logistic(design, outcome), design, outcome)
