@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel-test pins
+.PHONY: demo test lint wheel-test git-test pins
 
 demo: .venv/installed
 	$(BIN)/diseasemap demo
@@ -16,9 +16,9 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The built wheel, with only its own dependencies, run from outside the checkout.
-wheel-test: .venv/installed
-	UV=$(abspath $(BIN)/uv) PYTHON=$(PYTHON) sh tests/wheel.sh
+# The built wheel, or the last commit by its git URL, with only its own dependencies, run from outside the checkout.
+wheel-test git-test: .venv/installed
+	UV=$(abspath $(BIN)/uv) PYTHON=$(PYTHON) sh tests/installed.sh $(@:-test=)
 
 pins: .venv/installed
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --extra dev pyproject.toml -o requirements.txt

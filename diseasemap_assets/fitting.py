@@ -31,6 +31,10 @@ class Workers:
     share: Callable[[Any], Any] = lambda value: value  # hands a large input to every worker once
 
 
+def _fingerprint(value: object) -> str:
+    return str(joblib.hash(value, "sha1"))  # processors have instructions for it, so it is twice as quick as MD5
+
+
 @contextmanager
 def local_workers(threads: int | None = None) -> Iterator[Workers]:
     count = threads or joblib.cpu_count()
@@ -62,7 +66,7 @@ def dask_workers(scheduler: str, code_version: Callable[[], str]) -> Iterator[Wo
         def share(value: Any) -> Any:
             if isinstance(value, tuple):  # a design matrix beside something new is not sent again
                 return tuple(map(share, value))
-            if (key := joblib.hash(value)) not in held:
+            if (key := _fingerprint(value)) not in held:
                 # A task's result, not scattered data, so that the scheduler can make it again if a worker dies.
                 held[key] = client.submit(pickle.loads, pickle.dumps(value, 5), pure=False)
             return held[key]
@@ -97,7 +101,7 @@ class Fitter:
         """A task that is None needs no work, and only counts towards the progress shown."""
         results: dict[Key, Result] = {}
         running: dict[Future[Result], tuple[Key, Path | None]] = {}
-        prefix = (function.__module__, function.__qualname__, joblib.hash(shared)) if self.folder else None
+        prefix = (function.__module__, function.__qualname__, _fingerprint(shared)) if self.folder else None
         handle = None
         with self.progress.bar(label, total) as advance, threadpool_limits(1):
 
@@ -110,7 +114,7 @@ class Fitter:
                         advance()
 
             for key, task in tasks:
-                path = self.folder / joblib.hash((prefix, task)) if self.folder and task is not None else None
+                path = self.folder / _fingerprint((prefix, task)) if self.folder and task is not None else None
                 if task is None:
                     advance()
                 elif (saved := _load(path)) is not None:

@@ -1,16 +1,13 @@
 -- The risk-factor outcome of diseases that share a chapter. Follow-up stops at a person's first diagnosis in the
 -- chapter, listed or not, or at their first cancer. They are a case of each disease diagnosed on that day.
 -- A stop on or before entry leaves the person out. People with no stop have no row.
-with rivals as (
+with in_chapter as (
     select member, code, age_days from candidates where chapter in (select unnest($chapters::varchar[]))
-    union all
-    select member, code, age_days from candidates
-    where len($other_codes::varchar[]) > 0 and code in (select unnest($other_codes::varchar[]))
 ),
 stops as (
     select member, min(age_days) as age_days
     from (
-        select member, age_days from rivals
+        select member, age_days from in_chapter
         union all
         -- A registry date often comes before the admission, so a cancer is not censored by its own category.
         select member, age_days from cancers
@@ -20,7 +17,7 @@ stops as (
 ),
 cases as (
     select distinct member, age_days, disease
-    from rivals
+    from in_chapter
     join disease_codes using (code)
     where disease in (select unnest($diseases::varchar[]))
 )

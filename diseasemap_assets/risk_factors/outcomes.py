@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -27,6 +28,13 @@ class Outcome:
     cases: Array
     n_participants: int
     delay: int = 0
+
+
+class Rules(NamedTuple):
+    """What ends a disease's follow-up: any diagnosis in its chapters, and any cancer but its own categories."""
+
+    chapters: tuple[str, ...]
+    own_cancers: tuple[str, ...]
 
 
 def _records_database(
@@ -68,11 +76,15 @@ class Outcomes:
         self.database.keep("candidates", {"is_primary_only": settings.position == "primary"})
         self.exit = cohort["exit_age_days"].to_numpy()
         self.censor_at_cancer, self.is_labels = settings.censor_at_cancer, is_labels
-        self.listed = {
-            name: codes.split("|" if is_labels else " ")
+        self.rules = {
+            name: self._rules(codes.split("|" if is_labels else " "))
             for name, codes in diseases.select("disease", "codes").iter_rows()
         }
-        self.recorded = dict(disease_codes.group_by("disease").agg("code").iter_rows())
+        self.sharing: dict[Rules, list[str]] = defaultdict(list)
+        for name, rules in self.rules.items():
+            self.sharing[rules].append(name)
+        # Diseases with the same rules share their follow-up, so one query serves them all, in every analysis.
+        self._stops: dict[Rules, tuple[pl.DataFrame, dict[tuple[str, ...], pl.DataFrame]]] = {}
 
     def of(
         self,
@@ -82,37 +94,47 @@ class Outcomes:
         landmark: float = 0,
     ) -> Iterator[tuple[FitKey, Outcome]]:
         """`rivals` names diseases whose diagnoses end a fit's follow-up as those of its own chapter do."""
-        # Fits with the same rules share their follow-up, so one query serves them all.
-        groups = defaultdict(list)
-        for key in fits:
-            groups[(*self._rules(key[0]), (rivals or {}).get(key, frozenset()))].append(key)
+        groups: dict[frozenset[str], dict[tuple[Rules, str], list[str]]] = defaultdict(lambda: defaultdict(list))
+        for disease, sex in fits:
+            groups[(rivals or {}).get((disease, sex), frozenset())][self.rules[disease], sex].append(disease)
         delay = in_days(landmark)
-        for (chapters, own_categories, rival_diseases), keys in groups.items():
-            stops = self.database.query(
-                "first_in_chapter",
-                chapters=list(chapters),
-                other_codes=sorted({code for disease in rival_diseases for code in self.recorded.get(disease, [])}),
-                own_categories=list(own_categories),
-                censor_at_cancer=self.censor_at_cancer,
-                diseases=[disease for disease, _ in keys],
-            )
-            stop = self.exit.copy()
-            stop[stops["member"].to_numpy()] = stops["age_days"].to_numpy()
-            cases = stops.drop_nulls("disease").partition_by("disease", as_dict=True)
-            for sex in sorted({sex for _, sex in keys}):
-                design = designs[sex]
-                exit_ = np.maximum(stop[design.members], design.entry + delay)
+        for rival_diseases, group in groups.items():
+            end = self.exit
+            if rival_diseases:
+                end = _ended_by(end, self.database.query("first_of_diseases", diseases=sorted(rival_diseases)))
+            for (rules, sex), diseases in group.items():
+                if rules not in self._stops:
+                    self._stops[rules] = self._query_stops(rules)
+                (stops, cases), design = self._stops[rules], designs[sex]
+                exit_ = np.maximum(_ended_by(end, stops)[design.members], design.entry + delay)
                 is_at_risk = exit_ > design.entry + delay
-                row_of = np.full(len(stop), -1, np.int32)
+                row_of = np.full(len(end), -1, np.int32)
                 row_of[design.members[is_at_risk]] = np.flatnonzero(is_at_risk)
-                for disease in (disease for disease, own_sex in keys if own_sex == sex):
-                    rows = row_of[cases[(disease,)]["member"].to_numpy()] if (disease,) in cases else row_of[:0]
+                for disease in diseases:
+                    members, ages = (cases.get((disease,), stops.clear())[name].to_numpy() for name in stops.columns)
+                    rows = row_of[members[ages <= end[members]]]
                     yield (disease, sex), Outcome(sex, exit_, np.sort(rows[rows >= 0]), int(is_at_risk.sum()), delay)
 
-    def _rules(self, disease: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """The disease's chapters, and its own cancer categories."""
-        codes = self.listed[disease]
+    def _query_stops(self, rules: Rules) -> tuple[pl.DataFrame, dict[tuple[str, ...], pl.DataFrame]]:
+        """Whose follow-up stops early, and which of them are each disease's cases."""
+        stops = self.database.query(
+            "first_in_chapter",
+            chapters=list(rules.chapters),
+            own_categories=list(rules.own_cancers),
+            censor_at_cancer=self.censor_at_cancer,
+            diseases=self.sharing[rules],
+        )
+        cases = stops.drop_nulls("disease").partition_by("disease", as_dict=True, include_key=False)
+        return stops.select("member", "age_days"), cases
+
+    def _rules(self, codes: list[str]) -> Rules:
         if self.is_labels:
-            return tuple(sorted(codes)), ()
+            return Rules(tuple(sorted(codes)), ())
         own = {code[:3] for code in codes if icd10.is_cancer(code)}
-        return tuple(sorted({icd10.chapter(code) for code in codes})), tuple(sorted(own))
+        return Rules(tuple(sorted({icd10.chapter(code) for code in codes})), tuple(sorted(own)))
+
+
+def _ended_by(end: Array, stops: pl.DataFrame) -> Array:
+    members, earlier = stops["member"].to_numpy(), end.copy()
+    earlier[members] = np.minimum(end[members], stops["age_days"].to_numpy())
+    return earlier

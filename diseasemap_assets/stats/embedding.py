@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import groupby, product
 from typing import NamedTuple
 
 import numpy as np
@@ -39,13 +39,14 @@ def grid(
 
 
 def search(profiles: Array, recipes: Sequence[Recipe], seed: int) -> Iterator[Map]:
-    embeddings: dict[tuple[int, float], Array] = {}
-    for recipe in recipes:
-        if recipe[:2] not in embeddings:
-            embeddings[recipe[:2]] = _embed(profiles, recipe.n_neighbors, recipe.min_dist, seed)
-        points = embeddings[recipe[:2]]
-        labels = _cluster(points, recipe)
-        yield Map(recipe, points, labels, silhouette(points, labels))
+    for (n_neighbors, min_dist), group in groupby(recipes, lambda recipe: recipe[:2]):
+        points = _embed(profiles, n_neighbors, min_dist, seed)
+        scores: dict[bytes, float] = {}  # many recipes give the same labels
+        for recipe in group:
+            labels = _cluster(points, recipe)
+            if (key := labels.tobytes()) not in scores:
+                scores[key] = silhouette(points, labels)
+            yield Map(recipe, points, labels, scores[key])
 
 
 def best(maps: Sequence[Map]) -> Map:

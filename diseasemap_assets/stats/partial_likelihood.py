@@ -1,15 +1,15 @@
 """Cox's log partial likelihood with Efron's ties, and its derivatives, at one vector of coefficients."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from propcache import cached_property  # Python 3.11's own holds one lock for all instances, so threads would queue
 
 from .arrays import Array, kernel
 from .compact import CompactMatrix
 from .risk_sets import RiskSets, cumulate, efron_sums
 
-RESIDUAL_ROWS = 2048
+RESIDUAL_CELLS = 24_000  # a block of residuals and multipliers that stays in the cache
 
 
 @dataclass(frozen=True)
@@ -100,9 +100,9 @@ class Likelihood:
         total = multipliers[sets.cases].T @ (
             problem.case_x - tied_means[sets.case_time] + self.case_weight * at_own_time
         )
-        block = np.empty((RESIDUAL_ROWS, problem.x.n_columns), multipliers.dtype)
-        for first in range(0, len(problem.x), RESIDUAL_ROWS):
-            rows = multipliers[first : first + RESIDUAL_ROWS]
+        block = np.empty((RESIDUAL_CELLS // problem.x.n_columns + 1, problem.x.n_columns), multipliers.dtype)
+        for first in range(0, len(problem.x), len(block)):
+            rows = multipliers[first : first + len(block)]
             x = problem.x.rows(first + np.arange(len(rows)))
             _residuals(sets, x, self.weight, self.expected, by_piece, first, block[: len(rows)])
             total += rows.T @ block[: len(rows)]

@@ -1,0 +1,23 @@
+#!/bin/sh
+# Installs diseasemap in a fresh environment, and runs the demo and the UI from another folder.
+# Usage: installed.sh wheel|git. With OFFLINE=1 (Linux), they run with no network but their own loopback.
+set -eu
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+if [ "$1" = git ]; then
+  source="diseasemap @ git+file://$PWD"
+else
+  "$UV" build --quiet --out-dir "$scratch/dist"
+  source=$(echo "$scratch"/dist/*.whl)
+fi
+"$UV" venv --quiet --python "$PYTHON" "$scratch/env"
+"$UV" pip install --quiet --compile-bytecode --python "$scratch/env/bin/python" --constraint requirements.txt "$source"
+cp tests/ui_answers.py "$scratch"
+cd "$scratch"
+use='env/bin/python --version && env/bin/diseasemap demo && env/bin/python ui_answers.py diseasemap-demo'
+if [ "${OFFLINE:-}" ]; then
+  unshare --map-root-user --net sh -c "ip link set lo up && $use"
+else
+  sh -c "$use"
+fi
+test -s diseasemap-demo/results/2023-01/report.html
