@@ -108,9 +108,7 @@ def _run(folder: Path, release_name: str | None) -> None:
 
     study = Study.at(folder)
     release = study.release(release_name)
-    waiting = [
-        path.name for path in sorted(study.folder.glob("releases/[!.]*/")) if not (path / "release.toml").exists()
-    ]
+    waiting = study.waiting_releases()
     click.echo(
         f"Running release {release.name}" + (f" (no release.toml yet in {', '.join(waiting)})" if waiting else ""),
         err=True,

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from .biomarkers.panel import candidates, choose_panel
+from .biomarkers import panel
 from .cohort.inputs import references
 from .cohort.members import Cohort, build_cohort
 from .diseases.lists import disease_lists
 from .diseases.selection import select_codes
 from .errors import Skipped
 from .fingerprints import verify_manifests
+from .flow import column
 from .progress import Progress
 from .risk_factors.outcomes import prior_cancer
 from .risk_factors.population import describe_terms, select_population
@@ -116,8 +117,13 @@ def _risk_factor_lines(study: Study, cohort: Cohort, is_labels: bool) -> Lines:
 def _biomarker_lines(study: Study, cohort: Cohort) -> Lines:
     settings = study.settings.biomarkers
     try:
-        panel = choose_panel(candidates(cohort.variables, settings), settings)
+        values = panel.candidates(cohort.variables, settings)
+        choices = panel.choose_panel(values, settings)
+        kept = [row["biomarker"] for row in choices if row["is_kept"]]
+        _, flow = panel.select_population(cohort.members, cohort.variables, values.select(map(column, kept)), settings)
     except Skipped as reason:
         return [(f"It will be skipped. {reason}", None)]
-    dropped: Lines = [(f"{row['biomarker']} is dropped: {row['reason']}", None) for row in panel if not row["is_kept"]]
-    return [("Biomarkers kept", len(panel) - len(dropped)), *dropped]
+    dropped: Lines = [
+        (f"{row['biomarker']} is dropped: {row['reason']}", None) for row in choices if not row["is_kept"]
+    ]
+    return [("Biomarkers kept", len(kept)), *dropped, *((row["step"], row["n"]) for row in flow[1:])]

@@ -18,7 +18,7 @@ RELEASE_TEMPLATE = """\
 format = "ukb"  # or "tables", or "omop"
 # data = "/mnt/project/export"  # where the files are, if not beside release.toml
 
-## The dates to which this release's hospital records are complete. UK Biobank publishes them.
+## For "ukb" only: the dates to which this release's hospital records are complete. UK Biobank publishes them.
 [censoring]
 # england = 2022-10-31
 # scotland = 2022-08-31
@@ -77,6 +77,10 @@ From UK Biobank, export eid and these fields (the baseline visit, with every arr
   first occurrences (optional; they mark prevalent disease): the {len(first_occurrence_fields()):,} date fields \
 {min(first_occurrence_fields())} to {max(first_occurrence_fields())} in ukb_fields.csv
 
-Put the files and the withdrawal list in {folder / "releases" / "<name>"}, add release.toml, and then:
+For another cohort, set format = "tables" in release.toml, and name its covariates in study.toml. It needs:
+  participants.csv       person_id, sex, birth_date, entry_date and exit_date (or entry_age and exit_age), variables
+  diagnoses.csv          person_id, code, date (or age)
+
+Put the files and any withdrawal list in {folder / "releases" / "<name>"}, add release.toml, and then:
   diseasemap check {folder}
   diseasemap run {folder}"""

@@ -92,13 +92,19 @@ class Study:
         files = sorted(self.folder.glob("releases/*/release.toml"))
         return [Release(file.parent) for file in files if not file.parent.name.startswith(".")]
 
+    def waiting_releases(self) -> list[str]:
+        """The folders that have no `release.toml` yet."""
+        folders = sorted(self.folder.glob("releases/[!.]*/"))
+        return [folder.name for folder in folders if not (folder / "release.toml").exists()]
+
     def release(self, name: str | None = None) -> Release:
         releases = self.releases()
         matches = [release for release in releases if name in (None, release.name)]
         if not matches:
             known = f" The releases are {', '.join(release.name for release in releases)}." if releases else ""
+            name = name or next(reversed(self.waiting_releases()), "<name>")
             raise StudyError(
-                f"{self.folder / 'releases' / (name or '<name>') / 'release.toml'} does not exist. "
+                f"{self.folder / 'releases' / name / 'release.toml'} does not exist. "
                 f"Put the data files in that folder, and write release.toml last.{known}"
             )
         return matches[-1]

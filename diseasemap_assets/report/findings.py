@@ -52,7 +52,7 @@ def _risk_factors(results: Results) -> Iterator[str]:
         )
     if choice := results.row("cluster_choice"):
         sentence = (
-            f"The {counted(n_clustered, 'disease')} with no sex difference form "
+            f"The {counted(n_clustered, 'disease')} with no sex difference form{'s' * (n_clustered == 1)} "
             f"{counted(choice['n_clusters'], 'cluster')}{_stability(results, 'risk_factors')}."
         )
         if (p := results.row("cluster_test").get("p")) is not None:
@@ -77,6 +77,8 @@ def _biomarkers(results: Results) -> Iterator[str]:
             f"{counted(int(results['biomarker_panel']['is_kept'].sum()), 'biomarker')}, in "
             f"{people_in(results, 'biomarkers')} people."
         )
+        if models.is_empty():
+            sentence += f" A model needs {results.settings['biomarkers']['min_cases']:,} cases (biomarkers.min_cases)."
         if models["c_index"].count():
             with_them, without = models.select(pl.mean("c_index", "confounders_c_index")).row(0)
             sentence += f" The mean test C-index is {with_them:.2f}, against {without:.2f} for the confounders alone."

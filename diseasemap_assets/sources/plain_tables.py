@@ -25,6 +25,7 @@ from .records import (
 from .tabular import Table, open_table, try_table
 
 MAX_AGE = 130
+SAME_AGE = 1e-6  # years: half a minute
 MAX_LABELS = 20_000
 
 
@@ -48,6 +49,7 @@ def read_tables(release: Release, request: Request) -> Records:
     cells = people.read([id_column, sex, *times.values(), *own.values()])
 
     ids = cells.unique_ids(id_column)
+    ages: dict[str, pl.Series] = {}
     if has_dates:
         cells.learn_date_order(list(times.values()))
         days = {name: cells.days(column, is_birth=name == "birth_day") for name, column in times.items()}
@@ -55,7 +57,10 @@ def read_tables(release: Release, request: Request) -> Records:
         is_odd = ~(days["entry_day"] - days["birth_day"]).is_between(0, MAX_AGE * 365)
         cells.refuse(times["entry_day"], is_odd, f"before birth, or over {MAX_AGE} years after it", "Correct the dates")
     else:
-        days = {name: _age_in_days(cells, column) for name, column in times.items()}
+        ages = {name: _ages(cells, column) for name, column in times.items()}
+        if "death_day" in ages:
+            ages["death_day"] = _snapped(ages["death_day"], [ages["censor_day"]])
+        days = {name: _in_days(years) for name, years in ages.items()}
         days["birth_day"] = pl.zeros(len(ids), pl.Int32, eager=True)
     participants = participants_frame(people.path, ids, sex=cells.sexes(sex, release.settings.sex_codes), **days)
     findings.files[people.path] = f"participants, with {unit}s of entry and exit"
@@ -69,7 +74,7 @@ def read_tables(release: Release, request: Request) -> Records:
             findings.files |= {path: f"extra variables: {', '.join(extra)}"} if extra else {}
             for name, values in extra.items():
                 variables[name] = merged(variables.get(name), values, name, people.path, path)
-    records = _diagnoses(diagnoses, release, participants, has_dates, findings)
+    records = _diagnoses(diagnoses, release, participants, list(ages.values()), findings)
     return Records(participants, pl.DataFrame(variables), records, findings)
 
 
@@ -102,15 +107,28 @@ def _open(release: Release, stem: str) -> Table:
     return with_dialect(open_table(files[0], is_person_id, expected="a column named person_id"), release)
 
 
-def _age_in_days(cells: Cells, column: str) -> pl.Series:
+def _ages(cells: Cells, column: str) -> pl.Series:
     years = cells.numbers(column)
     cells.refuse(column, years.abs() > MAX_AGE, f"an age over {MAX_AGE}", "Give ages in years")
+    return years
+
+
+def _in_days(years: pl.Series) -> pl.Series:
     return (years * 365.25 + 0.5).floor().cast(pl.Int32)
 
 
+def _snapped(years: pl.Series, others: list[pl.Series]) -> pl.Series:
+    """An age that is another but for its last digits is that one. They could otherwise round to different days."""
+    for other in others:
+        years = other.zip_with(((years - other).abs() < SAME_AGE).fill_null(False), years)
+    return years
+
+
 def _diagnoses(
-    table: Table, release: Release, participants: pl.DataFrame, has_dates: bool, findings: Findings
+    table: Table, release: Release, participants: pl.DataFrame, own_ages: list[pl.Series], findings: Findings
 ) -> pl.DataFrame:
+    """`own_ages` are the participants' ages at entry, exit and death; none if they have dates."""
+    has_dates = not own_ages
     id_column, code, primary = table.require("person_id"), table.require("code"), table.find("primary", "is_primary")
     when = table.require("date", "age") if has_dates else table.require("age", "date")
     is_dated = when == table.find("date")
@@ -121,7 +139,8 @@ def _diagnoses(
     if is_dated:
         day = without_placeholders(cells.days(when))
     else:
-        day = _age_in_days(cells, when) + participants["birth_day"].gather(person)
+        years = _snapped(_ages(cells, when), [ages.gather(person) for ages in own_ages])
+        day = _in_days(years) + participants["birth_day"].gather(person)
     is_primary: pl.Series | bool = True
     if primary:
         meanings = YES_NO | {"primary": 1, "secondary": 0}

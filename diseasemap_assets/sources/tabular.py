@@ -311,7 +311,17 @@ def _parquet(path: Path) -> Table:
 def _sheets(path: Path) -> Iterator[pl.DataFrame]:
     workbook = fastexcel.read_excel(path)
     for name in workbook.sheet_names:
-        yield workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+        text, numbers = (
+            workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
+            for kind in ("string", "float")
+        )
+        # As text, a number is cut to nine decimals.
+        is_cut = [
+            (words.cast(pl.Float64, strict=False) != exact).fill_null(False) for words, exact in zip(text, numbers)
+        ]
+        yield pl.DataFrame(
+            [words.zip_with(~cut, exact.cast(pl.String)) for words, exact, cut in zip(text, numbers, is_cut)]
+        )
 
 
 def _workbook(path: Path, is_key: Callable[[str], bool]) -> Table | None:

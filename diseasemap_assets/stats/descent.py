@@ -122,8 +122,8 @@ def _steps(
         slope = gradient[model] + l2[model] * coef[model]
         step = _quadratic_step(hessian, slope[:size].copy(), coef[model, :size], l1[model, :size], tolerance * 1e-4)
         decrement = 0.0
-        for j in np.flatnonzero(step):  # with the l1 part, which still falls where the loss has no curvature
-            decrement += slope[j] * step[j] + l1[model, j] * (abs(coef[model, j] + step[j]) - abs(coef[model, j]))
+        for k in np.flatnonzero(step):  # with the l1 part, which still falls where the loss has no curvature
+            decrement += slope[k] * step[k] + l1[model, k] * (abs(coef[model, k] + step[k]) - abs(coef[model, k]))
         steps[model, :size], decrements[model] = step, abs(decrement)
     return steps, decrements
 

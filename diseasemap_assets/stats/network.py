@@ -45,8 +45,8 @@ def _regress_each_on_the_rest(sample: Array, covariance: Array, penalty: float) 
         largest_change = 0.0
         for j in range(size):
             gradient = -sample[j]
-            for k in np.flatnonzero(slopes[j]):
-                gradient += slopes[j, k] * covariance[k]
+            for other in np.flatnonzero(slopes[j]):
+                gradient += slopes[j, other] * covariance[other]
             coordinate_descent(covariance, gradient, slopes[j], l1, everything[everything != j], tolerance)
             for k in range(size):
                 if k != j:

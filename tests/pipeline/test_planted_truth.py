@@ -5,8 +5,12 @@ import polars as pl
 import pytest
 from support import FORMULA_NAME, HOSTILE_NAME, QUICK, run, table, write_files, write_tables_study
 
+from diseasemap_assets.biomarkers.similarity import Profiles
+from diseasemap_assets.comorbidity.validation import validate
+from diseasemap_assets.settings import Settings
 from diseasemap_assets.simulate.scenario import Scenario
 from diseasemap_assets.simulate.study_folder import write_study
+from diseasemap_assets.stats.embedding import best, grid, search
 from diseasemap_assets.stats.partitions import adjusted_rand
 
 
@@ -77,7 +81,22 @@ def test_comorbidity_without_biomarker_effects_validates_nothing(tmp_path):
     run(tmp_path)
     headline = table(tmp_path, "validation_scores").filter("is_headline")
     assert table(tmp_path, "comorbidity_pairs").filter(source="nis")["association"].max() > 0.3
-    assert headline["score"].is_between(0.6, 1.5).all() and (headline["p"] > 0.05).all() and len(headline) == 2
+    assert headline["score"].is_between(0.6, 1.5).all() and len(headline) == 2
+
+    # One map's p-value is under 0.05 by chance once in 20, and rounding can redraw the map. So nine are judged.
+    settings, profiles = Settings(), Profiles.of(table(tmp_path, "biomarker_profiles"), Settings().map.without)
+    recipes = grid(
+        len(profiles.diseases), **settings.map.model_dump(include={"n_neighbors", "min_dist", "eps", "min_size"})
+    )
+    pairs, shuffles, diseases = (table(tmp_path, name) for name in ("comorbidity_pairs", "map_shuffles", "diseases"))
+    scores = []
+    for seed in range(9):
+        clusters = pl.DataFrame(
+            {"disease": profiles.diseases, "cluster": best(list(search(profiles.values, recipes, seed))).labels}
+        )
+        scores += validate(pairs, clusters, shuffles, diseases, settings.comorbidity, seed).scores
+    typical = pl.DataFrame(scores).filter("is_headline").group_by("source").agg(pl.median("score", "p"))
+    assert typical["score"].is_between(0.6, 1.5).all() and (typical["p"] > 0.05).all() and len(typical) == 2
 
 
 def test_reverse_causation_fades_after_a_landmark_and_a_real_effect_stays(tmp_path):

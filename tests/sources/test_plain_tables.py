@@ -233,3 +233,25 @@ def test_the_builtin_list_covers_icd10_once_and_follows_the_papers_chapters():
     assert [disease.name for disease in diseases if len(set(map(chapter, disease.codes))) > 1] == ["I84+K64"]
     by_name = {disease.name: disease for disease in diseases}
     assert (by_name["C61"].sex, by_name["N39.0"].category, by_name["R07"].category) == ("male", "infection", "unknown")
+
+
+def test_numbers_in_a_workbook_keep_every_digit(tmp_path):
+    content, values = io.BytesIO(), [1 / 3, 2.5e-11]
+    with xlsxwriter.Workbook(content) as book:
+        sheet = book.add_worksheet()
+        rows = [["person_id", "sex", "entry_age", "exit_age", "bmi", "smoking"], ["007", "F", 50, 60, "NA", "never"]]
+        for number, row in enumerate(rows + [[i, "M", 50, 60, bmi, "never"] for i, bmi in enumerate(values, 7)]):
+            sheet.write_row(number, 0, row)
+    diagnoses = "person_id,code,age\n7,I21,55\n"
+    cohort = cohort_of(study_with(tmp_path, participants_xlsx=content.getvalue(), diagnoses_csv=diagnoses))
+    assert cohort.members["person_id"].to_list() == ["007", "7", "8"]
+    assert cohort.variables["bmi"].to_list() == [None, *(pytest.approx(value, rel=1e-15, abs=0) for value in values)]
+
+
+def test_a_diagnosis_on_the_last_day_counts_however_many_digits_each_file_has(tmp_path):
+    # 50 years and 100 days is 18,362.5 days, so the last digit decides which way it rounds.
+    age = 50 + 100 / 365.25
+    people = f"person_id,sex,entry_age,exit_age,death_age,bmi,smoking\n1,F,50,{age - 1e-9},{age + 1e-9},25,never\n"
+    diagnoses = f"person_id,code,age\n1,I21,{age + 1e-9}\n1,K80,{age + 0.003}\n"
+    cohort = cohort_of(study_with(tmp_path, participants_csv=people, diagnoses_csv=diagnoses))
+    assert cohort.diagnoses.select("code", "age_days").rows() == [("I21", 18362)] and cohort.members["has_died"].all()
