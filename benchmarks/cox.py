@@ -9,6 +9,8 @@ from diseasemap_assets.stats import fit_cox
 CASES = [
     ("rare", 250_000, 0.0012, ["r_coxph", "survival"]),
     ("common", 250_000, 0.03, ["r_coxph", "survival"]),
+    ("rare, no 0/1 column", 250_000, 0.0012, ["survival"]),
+    ("common, no 0/1 column", 250_000, 0.03, ["survival"]),
     ("small", 5_000, 0.05, ["r_coxph", "survival"]),
     ("for lifelines", 25_000, 0.03, ["lifelines"]),
 ]
@@ -16,6 +18,8 @@ CASES = [
 
 def compare(name: str, n: int, share: float, peers: list[str]) -> list[list[object]]:
     problem = problems.cox(n, share, seed=n + len(name))
+    if "no 0/1" in name:
+        problem["x"] += np.random.default_rng(n).normal(0, 0.1, problem["x"].shape)
 
     def ours() -> tuple:
         fit = fit_cox(**problem)

@@ -1,6 +1,5 @@
-"""Whole commands at large sizes. Usage: scaling.py cores|people|wide|nis FOLDER. The folder must not exist."""
+"""Whole commands at large sizes. Usage: scaling.py start|people|wide|nis FOLDER. The folder must not exist."""
 
-import shutil
 import sys
 from pathlib import Path
 
@@ -8,28 +7,22 @@ import numpy as np
 from harness import diseasemap, measured, show
 from whole_run import stage_seconds
 
-FITTING = ("risk_factor_fits", "biomarker_fits", "model_comorbidity")
-SHORT_LIST = ("--diseases", 5, "--stays", 0)
 
-
-def cores(folder: Path) -> None:
-    diseasemap("simulate", folder, "--participants", 500_000, "--diseases", 30, "--stays", 0)
-    with (folder / "study.toml").open("a") as file:
-        file.write("[risk_factors]\nsensitivity = []\n[stability]\nenabled = false\n")
-    runs = []
-    for allowed in ("0", "0,1"):
-        shutil.rmtree(folder / ".diseasemap", ignore_errors=True)
-        runs.append(stage_seconds(diseasemap("run", folder, cores=allowed)[2]))
-    rows = [[name, runs[0][name], runs[1][name], runs[0][name] / runs[1][name]] for name in FITTING]
-    show("500,000 people, 30 diseases", ["Stage", "One core (s)", "Two (s)", "Ratio"], rows)
+def start(folder: Path) -> None:
+    diseasemap("demo", folder / "first")  # compiles whatever is not yet in the cache
+    rows = [["demo, warm", diseasemap("demo", folder / "second")[0]]]
+    rows.append(["--help", float(np.median([diseasemap("--help")[0] for _ in range(9)]))])
+    show("Starting up", ["Command", "Seconds"], rows)
 
 
 def people(folder: Path) -> None:
-    rows = []
+    runs = []
     for n in (500_000, 5_000_000):
-        diseasemap("simulate", folder / str(n), "--participants", n, *SHORT_LIST)
-        rows.append([n, *diseasemap("run", folder / str(n))[:2]])
-    show("Five diseases", ["People", "Seconds", "GB"], rows)
+        diseasemap("simulate", folder / str(n), "--participants", n, "--diseases", 10, "--stays", 0)
+        seconds, peak, output = diseasemap("run", folder / str(n))
+        runs.append({"The run (s)": seconds, "Its peak memory (GB)": peak} | stage_seconds(output))
+    rows = [[name, runs[0][name], large, large / runs[0][name]] for name, large in runs[1].items() if large > 5]
+    show("Ten diseases", ["Measure, or stage (s)", "500,000 people", "5 million", "Ratio"], rows)
 
 
 def wide(folder: Path) -> None:
@@ -84,4 +77,4 @@ def nis(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    {"cores": cores, "people": people, "wide": wide, "nis": nis}[sys.argv[1]](Path(sys.argv[2]))
+    {"start": start, "people": people, "wide": wide, "nis": nis}[sys.argv[1]](Path(sys.argv[2]))

@@ -1,9 +1,10 @@
 """The default run on 500,000 people and 450 diseases, from CSV to report, against R on a sample of its models.
 
-Usage: whole_run.py FOLDER. The study is simulated there and kept.
+Usage: whole_run.py FOLDER. The study is simulated there and kept. It is then run again on one core.
 """
 
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -112,7 +113,6 @@ if __name__ == "__main__":
     again, _, second_output = diseasemap("run", folder)
     require(not re.search(r"[1-9]\d* computed", second_output), "the rerun refitted something")
     stages = stage_seconds(output)
-    show("Stages over 3 s", ["Stage", "Seconds"], [row for row in stages.items() if row[1] > 3])
     study = Study.at(folder)
     with AtlasFile(study.atlas(study.release().name)) as atlas:
         truth = pl.read_csv(folder / "truth" / "diseases.csv")
@@ -134,3 +134,8 @@ if __name__ == "__main__":
     total = sum(n * each for _, n, each in baseline)
     show(f"R on one core, from {N_SAMPLED} models of each kind", ["Model", "Models", "Seconds each"], baseline)
     print(f"\nR would take {total / 3600:.2f} h, which is {total / seconds:.1f} times the run.")
+
+    shutil.rmtree(study.private())
+    alone = stage_seconds(diseasemap("run", folder, cores="0")[2])
+    rows = [[name, two, alone[name], alone[name] / two] for name, two in stages.items() if two > 3]
+    show("Stages over 3 s", ["Stage", "Two cores (s)", "One core (s)", "Ratio"], rows)

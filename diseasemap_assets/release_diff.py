@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from .biomarkers.similarity import apart_from
 from .schemas import conform
 from .schemas.publication import DIFF
 
@@ -80,14 +81,26 @@ def _diseases(old: Tables, new: Tables) -> pl.DataFrame:
 
 def _estimates(old: Tables, new: Tables) -> pl.DataFrame:
     def estimates(tables: Tables) -> pl.DataFrame:
-        training = 1 - json.loads(dict(tables("provenance").iter_rows())["settings"])["biomarkers"]["test_share"]
+        settings = json.loads(dict(tables("provenance").iter_rows())["settings"])
+        training = 1 - settings["biomarkers"]["test_share"]
         profiles = tables("biomarker_profiles").join(tables("biomarker_models"), on="disease")
+        # A marker of sex varies far less than one SD within a sex, so this standard error would not be its own.
+        profiles = profiles.filter(
+            pl.col("biomarker").is_in(apart_from(profiles["biomarker"], settings["map"]["without"]))
+        )
         profiles = profiles.with_columns(term="biomarker", se=1 / (training * pl.col("n_cases")).sqrt())
         return _both_atlases(tables("risk_factor_estimates"), profiles, "term", "log_hr", "se")
 
     paired = _paired(estimates(old), estimates(new), [*FIT, "term"])
     shift = (pl.col("new_log_hr") - pl.col("old_log_hr")) / pl.col("old_se")
     return paired.with_columns(shift=shift).filter(pl.col("shift").abs() > BEYOND_UNCERTAINTY)
+
+
+def _names(fits: pl.DataFrame) -> str:
+    """A fit's sex is given where the disease's other fit is not with it."""
+    is_alone = pl.col("sex").is_not_null() & pl.col("disease").is_unique()
+    names = pl.when(is_alone).then(pl.format("{} ({})", "disease", "sex")).otherwise("disease")
+    return ", ".join(fits.select(names.unique(maintain_order=True)).to_series())
 
 
 def _clusters(old: Tables, new: Tables) -> Iterator[dict[str, Any]]:
@@ -102,5 +115,5 @@ def _clusters(old: Tables, new: Tables) -> Iterator[dict[str, Any]]:
                     f"{age}_clusters": ", ".join(map(str, sorted(set(group[f"{age}_cluster"]))))
                     for age in ("old", "new")
                 }
-                diseases = " | ".join(", ".join(part["disease"].unique(maintain_order=True)) for part in parts)
+                diseases = " | ".join(map(_names, parts))
                 yield {"atlas": group["atlas"][0], "change": change, "diseases": diseases} | numbers

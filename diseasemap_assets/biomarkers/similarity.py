@@ -19,6 +19,13 @@ N_SHUFFLES = 100
 N_FOLDS = 5
 
 
+def apart_from(biomarkers: pl.Series, without: Sequence[str]) -> list[str]:
+    """The distinct biomarkers in order, less those of `without` under any of their names."""
+    fields = {MEASURED[name] for name in without if name in MEASURED}
+    names = sorted(name for name in biomarkers.unique() if name.lower() not in map(str.lower, without))
+    return [name for name in names if not ((source := source_of(name)) and source.field in fields)]
+
+
 @dataclass(frozen=True)
 class Profiles:
     """Diseases and biomarkers are sorted, so the order of the inputs changes nothing."""
@@ -30,9 +37,7 @@ class Profiles:
     @classmethod
     def of(cls, table: pl.DataFrame, without: Sequence[str] = ()) -> "Profiles":
         """From rows of disease, biomarker and log_hr. A pair with no row counts as no effect."""
-        fields = {MEASURED[name] for name in without if name in MEASURED}
-        names = sorted(name for name in set(table["biomarker"]) if name.lower() not in map(str.lower, without))
-        biomarkers = [name for name in names if not ((source := source_of(name)) and source.field in fields)]
+        biomarkers = apart_from(table["biomarker"], without)
         table = table.filter(pl.col("biomarker").is_in(biomarkers))
         diseases = sorted(set(table["disease"]))
         values = np.zeros((len(diseases), len(biomarkers)))

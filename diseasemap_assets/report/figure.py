@@ -36,6 +36,7 @@ THEME = {
         "labelLimit": 300,
         "titleLimit": 300,
     },
+    "facet": {"spacing": 32},  # or the end labels of neighbouring axes run together
     "header": {"labelFontSize": 12, "labelLimit": 260},
     "range": {"category": PALETTE},
     "mark": {"aria": False},  # the caption and the tables speak for a figure; thousands of labelled marks would not

@@ -1,0 +1,26 @@
+import json
+
+import polars as pl
+
+from diseasemap_assets.atlas_file import PUBLISHED
+from diseasemap_assets.release_diff import diff
+from diseasemap_assets.schemas import empty
+from diseasemap_assets.settings import Settings
+
+
+def release(log_hr, clusters):
+    fits = [(disease, sex) for disease in ("A", "B") for sex in ("female", "male")]
+    tables = {
+        "provenance": {"name": ["release", "settings"], "value": ["1", json.dumps(Settings().of_results())]},
+        "participant_flow": {"atlas": ["cohort"], "n": [1000]},
+        "biomarker_models": {"disease": ["A"], "n_cases": [1000]},
+        "biomarker_profiles": {"disease": "A", "biomarker": ["crp", "testosterone", "p30850_i0"], "log_hr": log_hr},
+        "risk_factor_clusters": {"disease": [d for d, _ in fits], "sex": [s for _, s in fits], "cluster": clusters},
+    }
+    return lambda name: pl.DataFrame(tables[name]) if name in tables else empty(PUBLISHED[name])
+
+
+def test_markers_of_sex_are_not_said_to_move_and_a_lone_fit_is_named_with_its_sex():
+    _, _, estimates, clusters = diff(release(0.0, [1, 1, 1, 1]), release(0.5, [1, 1, 1, 2]))
+    assert estimates["term"].to_list() == ["crp"]
+    assert clusters.select("change", "diseases").rows() == [("split", "A, B (female) | B (male)")]
