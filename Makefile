@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel-test git-test pins
+.PHONY: demo test lint wheel-test git-test lowest-test pins
 
 demo: .venv/installed
 	$(BIN)/diseasemap demo
@@ -16,8 +16,8 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The built wheel, or the last commit by its git URL, with only its own dependencies, run from outside the checkout.
-wheel-test git-test: .venv/installed
+# A fresh install with only its own dependencies, run from outside the checkout.
+wheel-test git-test lowest-test: .venv/installed
 	UV=$(abspath $(BIN)/uv) PYTHON=$(PYTHON) sh tests/installed.sh $(@:-test=)
 
 pins: .venv/installed

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs diseasemap in a fresh environment, and runs the demo and the UI from another folder.
-# Usage: installed.sh wheel|git. With OFFLINE=1 (Linux), they run with no network but their own loopback.
+# Usage: installed.sh wheel|git|lowest. `lowest` is the wheel with the oldest dependencies that it allows.
+# With OFFLINE=1 (Linux), they run with no network but their own loopback.
 set -eu
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -10,8 +11,10 @@ else
   "$UV" build --quiet --out-dir "$scratch/dist"
   source=$(echo "$scratch"/dist/*.whl)
 fi
+versions="--constraint requirements.txt"
+if [ "$1" = lowest ]; then versions="--resolution lowest-direct -r pyproject.toml"; fi
 "$UV" venv --quiet --python "$PYTHON" "$scratch/env"
-"$UV" pip install --quiet --compile-bytecode --python "$scratch/env/bin/python" --constraint requirements.txt "$source"
+"$UV" pip install --quiet --compile-bytecode --python "$scratch/env/bin/python" $versions "$source"
 cp tests/ui_answers.py "$scratch"
 cd "$scratch"
 use='env/bin/python --version && env/bin/diseasemap demo && env/bin/python ui_answers.py diseasemap-demo'

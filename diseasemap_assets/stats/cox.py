@@ -176,12 +176,11 @@ def _climb(
 
 def _reach(at: Likelihood, step: Array) -> Array:
     """How far each term's step moves the log hazard ratio between a typical row and the centre."""
-    problem = at.problem
-    some_rows = np.concatenate(
-        [problem.x.rows(np.arange(0, len(problem.x), len(problem.x) // 256 + 1)), problem.case_x[:256]]
-    )
-    distance = np.abs(some_rows)
+    x = at.problem.x
+    distance = np.abs(np.concatenate([x.rows(np.arange(0, len(x), len(x) // 256 + 1)), at.problem.case_x[:256]]))
     typical = distance.sum(axis=0) / np.maximum(np.count_nonzero(distance, axis=0), 1)
+    if step[typical == 0].any():  # a level too rare to be among those rows
+        typical = np.where(typical == 0, np.sqrt(x.gram(np.ones(len(x))).diagonal()), typical)
     return np.abs(step) * typical
 
 

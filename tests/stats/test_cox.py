@@ -179,6 +179,15 @@ def test_a_level_with_no_case_is_reported_as_diverging(n, scale):
         fit.ph_test()
 
 
+@pytest.mark.parametrize("has_case", [False, True])
+def test_a_very_rare_level_diverges_only_if_it_has_no_case(has_case):
+    data, level = sample(5, n=60_000, share=0.02), np.zeros(60_000)
+    level[np.flatnonzero(~data["event"])[1:4]] = 1
+    level[np.flatnonzero(data["event"])[-1]] = has_case
+    fit = fit_cox(**data | {"x": np.c_[data["x"], level]})
+    assert fit.converged == has_case and fit.diverged.tolist() == [False, False, False, not has_case]
+
+
 def test_a_perfect_predictor_is_reported_as_diverging():
     fit = fit_cox(-np.arange(30.0), np.arange(1.0, 31), np.ones(30))
     assert not fit.converged and np.isnan(fit.coef).all()
