@@ -97,12 +97,18 @@ def _fit(designs: Designs, outcome: Outcome, test_ph: bool = False) -> Fit:
 
 def _level_with_no_case(design: Design, outcome: Outcome) -> str | None:
     """A level that people at risk have but no case has. Its hazard ratio would be zero or infinite."""
-    is_at_risk = outcome.exit > design.entry + outcome.delay
-    in_cases, at_risk = design.x.rows(outcome.cases).sum(axis=0), design.x.weighted_sum(is_at_risk.astype(float))
+    in_cases = design.x.rows(outcome.cases).sum(axis=0)
     for variable, columns in design.levels.items():
-        if in_cases[columns].sum() == len(outcome.cases) and at_risk[columns].sum() < outcome.n_participants:
-            return f"the baseline level of {variable}"
-        for column in columns:
-            if in_cases[column] == 0 and at_risk[column] > 0:
-                return design.terms[column]
+        is_caseless = _by_level(in_cases[columns], len(outcome.cases)) == 0
+        if is_caseless.any():  # seldom, and only then is a pass over everyone needed
+            at_risk = design.x.weighted_sum((outcome.exit > design.entry + outcome.delay).astype(float))
+            is_caseless &= _by_level(at_risk[columns], outcome.n_participants) > 0
+        if is_caseless.any():
+            names = [f"the baseline level of {variable}", *(design.terms[column] for column in columns)]
+            return names[is_caseless.argmax()]
     return None
+
+
+def _by_level(counts: Array, total: int) -> Array:
+    """The baseline level's count, and then the others'."""
+    return np.r_[total - counts.sum(), counts]

@@ -21,6 +21,7 @@ class Exposures:
     """
 
     confounders: Array
+    null_design: CompactMatrix  # the confounders again, as every fit of them alone takes them
     values: Array  # exposures x people
     is_measured: Array
 
@@ -36,7 +37,8 @@ class Exposures:
                 slopes = np.linalg.lstsq(gram - absent.T @ absent, standard @ basis, rcond=1e-10)[0]
                 rest = np.where(has_it, standard - basis @ slopes, 0)
                 values[row] = rest if rest @ rest > 1e-10 * has_it.sum() else 0
-        return cls(np.ascontiguousarray(confounders), values, is_measured)
+        confounders = np.ascontiguousarray(confounders)
+        return cls(confounders, CompactMatrix.of(confounders), values, is_measured)
 
 
 class Scan(NamedTuple):
@@ -59,7 +61,7 @@ def scan(exposures: Exposures, time: Array, event: Array, refit_below: float = 0
         return Scan(n_cases, log_hr, se, p, is_exact)
 
     # A confounder level with no case sends its coefficient to minus infinity, and the fit then stands at that limit.
-    null = fit_timeline(CompactMatrix.of(exposures.confounders), Timeline.of(time, event))
+    null = fit_timeline(exposures.null_design, Timeline.of(time, event))
     score, variance, skew = _score_statistics(exposures, null.expected_events(), event)
     is_tested = (n_cases >= min_cases) & (variance > 1e-9 * n_cases)
     variance = np.where(is_tested, variance, np.nan)
@@ -121,7 +123,7 @@ def _refit(
     start = np.nan_to_num(null.coef)
     timeline = Timeline.of(np.where(has_it, time, 0), event & has_it)
     if not has_it.all():
-        null = fit_timeline(CompactMatrix.of(exposures.confounders), timeline, start=start)
+        null = fit_timeline(exposures.null_design, timeline, start=start)
     x = np.concatenate([exposures.confounders, exposures.values[row, :, None]], axis=1)
     fit = fit_timeline(CompactMatrix.of(x), timeline, start=np.r_[np.nan_to_num(null.coef), np.clip(guess, -0.3, 0.3)])
     log_hr, se = fit.coef[-1], fit.se[-1]
