@@ -1,5 +1,6 @@
 # Every target sets up .venv first, from the pinned versions in requirements.txt.
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 
 .PHONY: demo test lint wheel-test git-test lowest-test pins
@@ -21,10 +22,11 @@ wheel-test git-test lowest-test: .venv/installed
 	UV=$(abspath $(BIN)/uv) PYTHON=$(PYTHON) sh tests/installed.sh $(@:-test=)
 
 pins: .venv/installed
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --extra dev pyproject.toml -o requirements.txt
+	$(BIN)/uv pip compile --quiet --universal --upgrade --python-version $(VERSION) --no-header --no-annotate --extra dev pyproject.toml -o requirements.txt
 
-.venv/installed: pyproject.toml requirements.txt
-	$(PYTHON) -m venv .venv
+.venv/installed: pyproject.toml requirements.txt .python-version
+	@$(PYTHON) --version 2>/dev/null | grep -qF 'Python $(VERSION).' || { echo "diseasemap needs Python $(VERSION). Get it with 'uv python install $(VERSION)', or name yours: make PYTHON=/path/to/python"; exit 1; }
+	$(BIN)/python --version 2>/dev/null | grep -qF 'Python $(VERSION).' || $(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements.txt -e .
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -r requirements.txt -e .
 	touch $@

@@ -9,7 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExec
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from threadpoolctl import threadpool_limits
@@ -17,11 +17,6 @@ from threadpoolctl import threadpool_limits
 from .errors import StudyError
 from .files import replacing
 from .progress import Progress
-
-Key = TypeVar("Key", bound=Hashable)
-Shared = TypeVar("Shared")
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -53,7 +48,7 @@ def dask_workers(scheduler: str, code_version: Callable[[], str]) -> Iterator[Wo
         raise StudyError('compute.scheduler needs Dask; install diseasemap with its "dask" extra.') from None
     try:
         client = Client(scheduler, timeout=15, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise StudyError(
             f"study.toml: no Dask scheduler answers at {scheduler} (compute.scheduler); start it first."
         ) from None
@@ -75,7 +70,9 @@ def dask_workers(scheduler: str, code_version: Callable[[], str]) -> Iterator[Wo
         yield Workers(client.get_executor(pure=False, retries=2), max(sum(client.nthreads().values()), 4), share)
 
 
-def _on_one_thread(function: Callable[[Shared, Task], Result], shared: Shared, task: Task, home: int) -> Result:
+def _on_one_thread[Shared, Task, Result](
+    function: Callable[[Shared, Task], Result], shared: Shared, task: Task, home: int
+) -> Result:
     if os.getpid() != home:
         threadpool_limits(1)
     return function(shared, task)
@@ -90,7 +87,7 @@ class Fitter:
     progress: Progress = field(default_factory=Progress)
     work: Counter[str] = field(default_factory=Counter)
 
-    def map(
+    def map[Key: Hashable, Shared, Task, Result](
         self,
         function: Callable[[Shared, Task], Result],
         shared: Shared,
@@ -141,5 +138,5 @@ class Fitter:
 def _load(path: Path | None) -> tuple[Any] | None:
     try:
         return pickle.loads(path.read_bytes()) if path else None
-    except (FileNotFoundError, EOFError, pickle.UnpicklingError):  # a power cut can leave a file empty
+    except FileNotFoundError, EOFError, pickle.UnpicklingError:  # a power cut can leave a file empty
         return None

@@ -68,7 +68,7 @@ class Study:
     folder: Path
 
     @classmethod
-    def at(cls, path: str | Path) -> "Study":
+    def at(cls, path: str | Path) -> Study:
         folder = Path(path).expanduser().resolve()
         if not (folder / "study.toml").is_file():
             raise StudyError(f"{folder / 'study.toml'} does not exist. Start a study with: diseasemap init {path}")

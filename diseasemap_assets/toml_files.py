@@ -6,16 +6,14 @@ import re
 import textwrap
 import tomllib
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from .errors import StudyError
 
-Model = TypeVar("Model", bound=BaseModel)
 
-
-def read_settings(path: Path, model: type[Model]) -> Model:
+def read_settings[Model: BaseModel](path: Path, model: type[Model]) -> Model:
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     try:
         return model.model_validate(tomllib.loads(text))

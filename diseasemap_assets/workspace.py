@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 from filelock import FileLock, Timeout
@@ -30,7 +30,6 @@ from .schemas import TABLES, Schema, empty, published_name
 from .study import Release, Study
 
 SETTLE_SECONDS = 1.0
-Value = TypeVar("Value")
 
 
 @dataclass
@@ -120,7 +119,7 @@ class Run:
             self.table(part) if (self.folder / f"{part.name}.parquet").exists() else empty(part) for part in parts
         )
 
-    def shared(self, group: str, name: str, build: Callable[[], Value]) -> Value:
+    def shared[Value](self, group: str, name: str, build: Callable[[], Value]) -> Value:
         """Something large that a group's stages all need. It is let go when another group asks for its own."""
         self._shared = {key: value for key, value in self._shared.items() if key[0] == group}
         if (group, name) not in self._shared:

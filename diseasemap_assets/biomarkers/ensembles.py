@@ -33,7 +33,7 @@ class Design:
     @classmethod
     def of(
         cls, population: pl.DataFrame, panel: list[str], settings: BiomarkerSettings, reference: Mapping[str, str]
-    ) -> "Design":
+    ) -> Design:
         is_test = population["is_test"].to_numpy()
         confounders = adjustments(population, settings.confounders, reference, ~is_test)
         terms = confounders + encode(population, panel, {}, ~is_test, standardise_all=True)

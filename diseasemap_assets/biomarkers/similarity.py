@@ -35,7 +35,7 @@ class Profiles:
     values: Array
 
     @classmethod
-    def of(cls, table: pl.DataFrame, without: Sequence[str] = ()) -> "Profiles":
+    def of(cls, table: pl.DataFrame, without: Sequence[str] = ()) -> Profiles:
         """From rows of disease, biomarker and log_hr. A pair with no row counts as no effect."""
         biomarkers = apart_from(table["biomarker"], without)
         table = table.filter(pl.col("biomarker").is_in(biomarkers))

@@ -26,7 +26,7 @@ class Source:
     fold: Array
     not_comparable: frozenset[str] = frozenset()
 
-    def take(self, rows: Array) -> "Source":
+    def take(self, rows: Array) -> Source:
         return replace(
             self,
             present=self.present[rows],

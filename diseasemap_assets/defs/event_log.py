@@ -15,7 +15,7 @@ from dagster._core.storage.event_log import ConsolidatedSqliteEventLogStorage
 
 class EventLog(ConsolidatedSqliteEventLogStorage):
     @classmethod
-    def from_config_value(cls, inst_data: Any, config_value: Any) -> "EventLog":
+    def from_config_value(cls, inst_data: Any, config_value: Any) -> EventLog:
         return cls(inst_data=inst_data, **config_value)
 
     @cached_property

@@ -37,7 +37,7 @@ class StudyResource(dg.ConfigurableResource):
             self._run.progress.log = context.log.info
             yield self._run
             return
-        except (KeyboardInterrupt, GeneratorExit, dg.DagsterExecutionInterruptedError):
+        except KeyboardInterrupt, GeneratorExit, dg.DagsterExecutionInterruptedError:
             raise
         except BaseException as error:  # polars reports its own faults outside Exception
             if os.environ.get("DISEASEMAP_DEBUG"):

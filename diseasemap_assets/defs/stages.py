@@ -18,7 +18,7 @@ from .checks import Check
 
 Metadata = dict[str, Any]
 Tables = list[Any]  # the rows, or the frame, of each table that a stage makes
-MAKERS: dict[str, "Stage"] = {}
+MAKERS: dict[str, Stage] = {}
 
 
 @dataclass(frozen=True)

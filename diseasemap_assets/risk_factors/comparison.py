@@ -25,7 +25,7 @@ class Profiles:
     covs: Array
 
     @classmethod
-    def of(cls, fits: Mapping[FitKey, Fit], keys: Sequence[FitKey], terms: Sequence[str]) -> "Profiles":
+    def of(cls, fits: Mapping[FitKey, Fit], keys: Sequence[FitKey], terms: Sequence[str]) -> Profiles:
         """Those of `keys` whose fits have every one of `terms`."""
         keys = [key for key in keys if key in fits and fits[key].has(terms)]
         parts = [fits[key].profile(terms) for key in keys]

@@ -28,7 +28,7 @@ class Design:
     strata: Array
     levels: dict[str, list[int]]  # the indicator columns of each yes/no or categorical covariate
 
-    def take(self, rows: Array) -> "Design":
+    def take(self, rows: Array) -> Design:
         return replace(
             self, members=self.members[rows], x=self.x.take(rows), entry=self.entry[rows], strata=self.strata[rows]
         )

@@ -43,7 +43,7 @@ class Cells:
     unit: str = "line"
     keep_markers: bool = False  # "NA" is text, as in a list of names
     slot_names: Mapping[int, str] = field(default_factory=dict)
-    stacks: dict[Any, "Cells"] = field(default_factory=dict)
+    stacks: dict[Any, Cells] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -55,10 +55,10 @@ class Cells:
     def raw(self, column: str) -> pl.Series:
         return pl.Series(column, self.table[column])
 
-    def with_text(self, column: str, text: pl.Series) -> "Cells":
+    def with_text(self, column: str, text: pl.Series) -> Cells:
         return replace(self, table=self.table.drop_columns(column).append_column(column, text.to_arrow()))
 
-    def without_blank_rows(self) -> "Cells":
+    def without_blank_rows(self) -> Cells:
         names = [name for name in self.table.column_names if name != "_line"]
         suspects = self.text(names[0]).is_null().arg_true()
         if suspects.is_empty():

@@ -80,7 +80,7 @@ def _facts_of(facts: pl.DataFrame, variable: OmopVariable) -> pl.DataFrame:
     return facts.filter(pl.col("concept").is_in(variable.concepts) | pl.col("source").is_in(variable.concepts))
 
 
-def _nearest(name: str, variable: OmopVariable, facts: pl.DataFrame, warehouse: "_Warehouse") -> pl.DataFrame:
+def _nearest(name: str, variable: OmopVariable, facts: pl.DataFrame, warehouse: _Warehouse) -> pl.DataFrame:
     """Each person's value on the day nearest entry (the earlier of two), averaged if that day has several."""
     facts = _facts_of(facts, variable)
     if variable.levels:
@@ -97,7 +97,7 @@ def _nearest(name: str, variable: OmopVariable, facts: pl.DataFrame, warehouse: 
     return nearest.group_by("person").agg(pl.first("value") if variable.levels else pl.mean("value"))
 
 
-def _in_one_unit(name: str, variable: OmopVariable, facts: pl.DataFrame, warehouse: "_Warehouse") -> pl.DataFrame:
+def _in_one_unit(name: str, variable: OmopVariable, facts: pl.DataFrame, warehouse: _Warehouse) -> pl.DataFrame:
     if facts["unit"].n_unique() <= 1 and not facts["unit"].is_in(list(variable.units)).any():
         return facts  # every variable is standardised, so one unknown unit does no harm
     unknown = facts.filter(~pl.col("unit").is_in(list(variable.units)))["unit"]

@@ -351,7 +351,7 @@ def _statistics_file(path: Path) -> Table:
     def attempt(**options: Any) -> Any:
         try:
             return read(str(path), output_format="polars", **options)
-        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
+        except pyreadstat.ReadstatError, pyreadstat.PyreadstatError:
             raise ValueError from None
 
     about = attempt(metadataonly=True)[1]

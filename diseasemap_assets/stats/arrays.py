@@ -1,17 +1,16 @@
 """Array types, the options of every compiled loop, and the checks on arrays that callers pass in."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop. It releases the GIL, so threads share diseases, and it keeps NaN and infinity meaningful."""
     options = {"reassoc", "contract", "nsz"}
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=options)(function))
@@ -20,7 +19,7 @@ def kernel(function: Function) -> Function:
 def as_floats(name: str, values: ArrayLike) -> Array:
     try:
         return np.atleast_1d(np.asarray(values, dtype=np.float64))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass  # NumPy's message quotes the value, which may be a participant's
     raise ValueError(f"{name} must hold numbers only")
 

@@ -30,7 +30,7 @@ class CompactMatrix:
     slot: Array  # of each of the original columns
 
     @classmethod
-    def of(cls, x: Array, find_patterns: bool = True) -> "CompactMatrix":
+    def of(cls, x: Array, find_patterns: bool = True) -> CompactMatrix:
         # A few rows suggest which columns are 0/1. If another row proves that wrong, all are looked at.
         flags = _flag_columns(x, len(x) // ROWS_LOOKED_AT + 1) if find_patterns else np.empty(0, int)
         while (parts := _parts(x, flags)) is None:
@@ -53,10 +53,10 @@ class CompactMatrix:
         """The rows with these numbers as an ordinary array, centred."""
         return _expand(self.dense, self.centre, self.pattern, self.table, self.slot, rows.astype(np.int64, copy=False))
 
-    def take(self, rows: Array) -> "CompactMatrix":
+    def take(self, rows: Array) -> CompactMatrix:
         return replace(self, dense=self.dense.take(rows, axis=0), pattern=self.pattern[rows])
 
-    def centred_on(self, rows: Array) -> "CompactMatrix":
+    def centred_on(self, rows: Array) -> CompactMatrix:
         """On their medians, so that one extreme row cannot push the weights of all the others out of range."""
         medians = np.sort(self.dense[rows], axis=0)[len(rows) // 2].astype(np.float64)
         return replace(self, centre=np.concatenate([medians[: len(self.centre) - 4], medians[-4:]]))

@@ -35,7 +35,7 @@ class Descent:
         self.hessians = loss.curvature(coef) if hessians is None else hessians
         self.curved_at, self.damping = coef, np.zeros(len(coef))
 
-    def moved_to(self, coef: Array) -> "Descent":
+    def moved_to(self, coef: Array) -> Descent:
         """A new descent from `coef`, with this one's Hessians."""
         other = Descent(self.loss, coef, self.hessians)
         other.curved_at = self.curved_at

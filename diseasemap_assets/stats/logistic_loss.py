@@ -24,7 +24,7 @@ class Rows(NamedTuple):
     columns: Array
     least_chance: Array  # of being sampled for a Hessian, so that no rare column goes unseen
 
-    def take(self, rows: Array) -> "Rows":
+    def take(self, rows: Array) -> Rows:
         return Rows(self.dense[rows], *_take_columns(self.first, self.columns, rows), self.least_chance[rows])
 
 
@@ -39,7 +39,7 @@ class IndicatorDesign:
     cases: Array
 
     @classmethod
-    def of(cls, indicators: sparse.csr_array, confounders: Array, fold: Array) -> "IndicatorDesign":
+    def of(cls, indicators: sparse.csr_array, confounders: Array, fold: Array) -> IndicatorDesign:
         if fold.max() >= MAX_FOLDS:
             raise ValueError(f"at most {MAX_FOLDS} folds are supported")
         # Rows of equal length sit together, so that the processor predicts the loops over them.

@@ -21,7 +21,7 @@ class MatchRate:
     weights: Array  # each pair's part in the area under the curve
 
     @classmethod
-    def of(cls, first: Array, second: Array, association: Array) -> "MatchRate | None":
+    def of(cls, first: Array, second: Array, association: Array) -> MatchRate | None:
         """None if too few pairs have a positive association."""
         is_positive = association > 0
         if is_positive.sum() < MIN_PAIRS:

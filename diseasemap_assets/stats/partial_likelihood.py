@@ -1,9 +1,9 @@
 """Cox's log partial likelihood with Efron's ties, and its derivatives, at one vector of coefficients."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from propcache import cached_property  # Python 3.11's own holds one lock for all instances, so threads would queue
 
 from .arrays import Array, kernel
 from .compact import CompactMatrix
@@ -20,7 +20,7 @@ class CoxProblem:
     case_x: Array  # the cases' rows
 
     @classmethod
-    def of(cls, x: CompactMatrix, risk_sets: RiskSets) -> "CoxProblem":
+    def of(cls, x: CompactMatrix, risk_sets: RiskSets) -> CoxProblem:
         some_cases = risk_sets.cases[:: len(risk_sets.cases) // 256 + 1]
         centred = x.centred_on(some_cases)
         return cls(centred, risk_sets, np.empty(0), centred.rows(risk_sets.cases))
@@ -29,7 +29,7 @@ class CoxProblem:
     def case_total(self) -> Array:
         return np.ones(len(self.case_x)) @ self.case_x
 
-    def sample(self, n_controls: int, importance: Array | None = None) -> "CoxProblem":
+    def sample(self, n_controls: int, importance: Array | None = None) -> CoxProblem:
         """Every case, and other rows taken systematically (in proportion to `importance`) and weighted up to match."""
         is_case = np.zeros(len(self.x), bool)
         is_case[self.risk_sets.cases] = True

@@ -35,7 +35,7 @@ class CoxDesign:
     sums: Array  # of each column's values, and of their squares
 
     @classmethod
-    def of(cls, x: Array) -> "CoxDesign":
+    def of(cls, x: Array) -> CoxDesign:
         rows, standard = np.arange(len(x)), np.empty(x.shape, np.float32)
         centred = x - x[0]  # so that a constant column is exactly zero
         mean, square = _column_sums(centred, rows) / len(x)

@@ -34,7 +34,7 @@ class RiskSets(NamedTuple):
     case_time: Array  # each case's event time
     efron_share: Array  # how much of the tied cases' weight is still at risk, for each case in turn
 
-    def take(self, rows: Array) -> "RiskSets":
+    def take(self, rows: Array) -> RiskSets:
         """The same risk sets with only these rows, which must be ascending and include every case."""
         return self._replace(left=self.left[rows], right=self.right[rows], cases=np.searchsorted(rows, self.cases))
 
@@ -48,7 +48,7 @@ class Timeline(NamedTuple):
     cases: Array
 
     @classmethod
-    def of(cls, time: Array, event: Array, entry: Array | None = None) -> "Timeline":
+    def of(cls, time: Array, event: Array, entry: Array | None = None) -> Timeline:
         cases = np.flatnonzero(event)
         times = np.unique(time[cases])
         start = np.zeros(len(time), np.int32) if entry is None else count_at_most(times, entry)

@@ -26,7 +26,7 @@ class Exposures:
     is_measured: Array
 
     @classmethod
-    def of(cls, exposures: Array, confounders: Array) -> "Exposures":
+    def of(cls, exposures: Array, confounders: Array) -> Exposures:
         basis = np.c_[np.ones(len(confounders)), confounders - confounders.mean(axis=0)]
         gram, is_measured = basis.T @ basis, ~np.isnan(exposures)
         values = np.zeros(exposures.shape, np.float32)
