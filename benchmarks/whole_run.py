@@ -13,9 +13,10 @@ import polars as pl
 import problems
 from harness import diseasemap, peer, problem_files, require, show
 
-from diseasemap_assets.atlas_file import AtlasFile
+from diseasemap_assets.atlas.file import AtlasFile
 from diseasemap_assets.biomarkers import ensembles, outcomes
 from diseasemap_assets.comorbidity.sources import cohort_sources
+from diseasemap_assets.outcomes.vocabularies import VOCABULARIES
 from diseasemap_assets.risk_factors import population
 from diseasemap_assets.risk_factors.outcomes import Outcomes
 from diseasemap_assets.stats.partitions import adjusted_rand
@@ -44,9 +45,8 @@ def r_baseline(study: Study, atlas: AtlasFile) -> list[list[object]]:
     fitted, models = atlas.table("disease_selection").drop_nulls("wald_p"), atlas.table("biomarker_models")
     designs, seconds = population.designs(risk_people, settings.risk_factors, {}), []
     keys = spread(fitted).select("disease", "sex").rows()
-    for (disease, sex), outcome in Outcomes(cohort, diagnoses, diseases, codes, settings.risk_factors, False).of(
-        keys, designs
-    ):
+    follow_up = Outcomes(cohort, diagnoses, diseases, codes, settings.risk_factors, VOCABULARIES["icd10"])
+    for (disease, sex), outcome in follow_up.of(keys, designs):
         design = designs[sex]
         rows, event = outcome.exit > design.entry, np.isin(np.arange(len(design.x)), outcome.cases)
         with problem_files(

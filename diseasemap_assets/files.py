@@ -1,10 +1,13 @@
 """Files that ship with the package, and writes that either happen whole or not at all."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from .errors import StudyError
 
 PACKAGE = Path(__file__).parent
 PARTIAL = ".partial"
@@ -38,3 +41,25 @@ def make_folder(path: Path) -> Path:
         path.mkdir(mode=0o700, exist_ok=True)
         path.chmod(mode)
     return path
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """Yield a hidden folder whose contents become those of `folder` on success. That must be absent or empty."""
+    folder = folder.resolve()
+    # A folder that exists may be a mount point or a shell's own, so it is filled and never replaced.
+    is_new = not folder.exists()
+    staging = (folder.parent if is_new else folder) / f".{folder.name}{PARTIAL}"
+    if not is_new and any(entry != staging for entry in folder.iterdir()):
+        raise StudyError(f"{folder} is not empty, and was left as it is. Choose a new folder.")
+    shutil.rmtree(staging, ignore_errors=True)  # from a process that was killed
+    try:
+        staging.mkdir(parents=True)
+        yield staging
+        if is_new:
+            staging.rename(folder)
+        else:
+            for entry in sorted(staging.iterdir()):
+                entry.move_into(folder)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)

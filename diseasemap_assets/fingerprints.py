@@ -8,9 +8,9 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from .diseases.lists import list_file
 from .errors import StudyError
 from .files import PACKAGE, packaged
+from .outcomes.lists import list_file
 from .sources.records import data_files
 from .sources.tabular import read_lines, reading
 from .study import Release, Study, files_under
@@ -35,7 +35,7 @@ def listing(study: Study, release: Release) -> Listing:
     settings = study.settings
     files = [release.settings_file, *data_files(release), *release.validation_files(), *study.withdrawal_files()]
     files += map(study.file, (*settings.cohort.include, *settings.cohort.exclude))
-    files += filter(None, (list_file(study, atlas) for atlas in settings.atlases.values()))
+    files += filter(None, (list_file(study, atlas) for atlas in settings.with_lists.values()))
     files += [release.file(settings.scan.exposures)] if settings.scan.exposures else []
     found = {}
     for path in files:

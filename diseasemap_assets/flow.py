@@ -24,8 +24,3 @@ def apply_exclusions(
         for position, (step, n, is_exclusion) in enumerate(steps)
     ]
     return remaining, rows
-
-
-def column(name: str) -> pl.Expr:
-    """A column by a name that a user chose. `pl.col` would read some names as patterns."""
-    return pl.selectors.by_name(name).as_expr()

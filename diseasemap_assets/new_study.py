@@ -4,9 +4,9 @@ import csv
 import io
 from pathlib import Path
 
-from . import icd10
-from .diseases.builtin import builtin_list
 from .errors import StudyError
+from .outcomes.builtin import builtin_list
+from .outcomes.vocabularies import icd10
 from .settings import Settings
 from .sources.blood_tests import BLOOD_TESTS
 from .sources.ukb_fields import TITLES, first_occurrence_fields

@@ -1,14 +1,19 @@
 """Runs a study's Dagster job, with no daemon or with the UI. Both share one run history."""
 
 import os
+import re
 import socket
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from .errors import StudyError
+from .errors import NO_SPACE_MESSAGE, StudyError, is_out_of_space
 from .files import packaged, replacing
 from .study import Release, Study
 
+PLAIN_PATH = re.compile(r"[\w ./-]+")
 # Not in dagster.yaml, which `dagster dev` also reads with no DAGSTER_HOME set.
 EVENT_LOG = """
 event_log_storage:
@@ -20,17 +25,25 @@ event_log_storage:
 """
 
 
-def _prepare_instance(study: Study) -> Path:
+@contextmanager
+def _dagster_home(study: Study) -> Iterator[Path]:
     os.umask(0o077)
     home = study.private("dagster")
     with replacing(home / "dagster.yaml") as temporary:
         temporary.write_text(packaged("dagster.yaml").read_text() + EVENT_LOG)
-    os.environ.update(DAGSTER_HOME=str(home), DAGSTER_DISABLE_TELEMETRY="1", DISEASEMAP_STUDY=str(study.folder))
-    return home
+    with ExitStack() as links:
+        # Dagster reads its home as a file pattern and as a URL. With [ or ? in it, it would lose its settings.
+        if not PLAIN_PATH.fullmatch(str(home)):
+            link = Path(links.enter_context(TemporaryDirectory(prefix="diseasemap-")), "dagster")
+            link.symlink_to(home)
+            home = link
+        if not PLAIN_PATH.fullmatch(str(home)):
+            raise StudyError("Dagster cannot work under this TMPDIR; set it to a path of letters and digits.")
+        os.environ.update(DAGSTER_HOME=str(home), DAGSTER_DISABLE_TELEMETRY="1", DISEASEMAP_STUDY=str(study.folder))
+        yield home
 
 
 def run_job(study: Study, release: Release) -> None:
-    home = _prepare_instance(study)
     import dagster as dg
     from filelock import FileLock
 
@@ -39,12 +52,12 @@ def run_job(study: Study, release: Release) -> None:
     keys = partition_keys(study, release)
     options = launch_options(study, release, keys)
     job = build_definitions(study, keys).resolve_job_def(JOB)
-    with FileLock(home / "setup.lock", mode=0o600):  # two first runs would both create Dagster's tables
-        instance = dg.DagsterInstance.get()
-    with instance:
-        result = job.execute_in_process(
-            instance=instance, raise_on_error=bool(os.environ.get("DISEASEMAP_DEBUG")), **options
-        )
+    with _dagster_home(study) as home:
+        with FileLock(home / "setup.lock", mode=0o600):  # two first runs would both create Dagster's tables
+            instance = dg.DagsterInstance.get()
+        with instance:
+            is_debugging = bool(os.environ.get("DISEASEMAP_DEBUG"))
+            result = job.execute_in_process(instance=instance, raise_on_error=is_debugging, **options)
     if result.success:
         return
     problems = [
@@ -55,6 +68,8 @@ def run_job(study: Study, release: Release) -> None:
     for event in result.get_step_failure_events():
         if failure := event.step_failure_data.user_failure_data:
             problems.append(failure.description or "")
+        elif is_out_of_space(str(event.step_failure_data.error)):  # in Dagster's own history
+            problems.append(NO_SPACE_MESSAGE)
     raise StudyError("\n".join(dict.fromkeys(problems)) or "The run was interrupted. Run it again to resume.")
 
 
@@ -66,22 +81,13 @@ def serve_ui(study: Study, port: int) -> None:
             probe.bind(("127.0.0.1", port))
         except OSError:
             raise StudyError(f"Port {port} is in use or not allowed; choose another with --port.") from None
-    os.chdir(_prepare_instance(study))
     from .defs.build import build_definitions, partition_keys
 
     # A mistake in the study is easier to read here than as a failed code location.
     build_definitions(study, partition_keys(study, study.release() if study.releases() else None))
     print(f"Starting the Dagster UI at http://127.0.0.1:{port} (Ctrl+C stops it)", flush=True)
     quiet = ["-W", "ignore:Function `dev_command` is superseded"]
-    command = [
-        "-m",
-        "dagster",
-        "dev",
-        "-m",
-        "diseasemap_assets.definitions",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
-    os.execv(sys.executable, [sys.executable, *quiet, *command, "--log-level", "warning"])
+    command = f"-m dagster dev -m diseasemap_assets.definitions --host 127.0.0.1 --port {port} --log-level warning"
+    with _dagster_home(study) as home:
+        os.chdir(home)
+        os.execv(sys.executable, [sys.executable, *quiet, *command.split()])

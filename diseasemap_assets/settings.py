@@ -9,6 +9,7 @@ Share = Annotated[float, Field(gt=0, lt=1)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Name = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) is int else v), StringConstraints(min_length=1)]
 Position = Literal["primary", "any"]
+Extremes = Literal["check", "real"]
 
 # A preset only changes defaults. Anything that the study sets itself still wins.
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
@@ -27,6 +28,24 @@ def about(description: str, default: Any = ..., **limits: Any) -> Any:
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class VariableSettings(Section):
+    """How to read one variable, under `[variables.NAME]`."""
+
+    missing: list[float | str] | None = about(
+        'Codes that mean missing. Default: words such as "unknown" and "prefer not to answer".', None
+    )
+    range: tuple[float, float] | None = about("The lowest and highest possible value. Others are missing.", None)
+    readings: dict[str, float] = about("The number to use for each reading that is not one.", {})
+    extremes: Extremes = about('"real" says that what looks like a code or a stray value is a true one.', "check")
+    sex: Literal["female", "male", "both"] | None = about("Who was asked. Default: as the data show.", None)
+
+    @model_validator(mode="after")
+    def _has_range_in_order(self) -> Self:
+        if self.range and not self.range[0] < self.range[1]:
+            raise ValueError("range must give the lowest value first, as in range = [10, 90]")
+        return self
 
 
 class CohortSettings(Section):
@@ -63,7 +82,7 @@ class RiskFactorSettings(AtlasSettings):
     female_only: list[Name] = about("Covariates of the women's models only.", ["hrt", "children"])
     profile: list[Name] | None = about(
         "The terms on which diseases are compared. Default: the paper's seven if the covariates give them all; "
-        "otherwise every term that both sexes have.",
+        "otherwise every term that both sexes have, less levels that under 1% of either sex hold.",
         None,
         examples=[["height", "bmi", "smoking=current"]],
         min_length=1,
@@ -101,7 +120,9 @@ class BiomarkerSettings(AtlasSettings):
     min_cases: int = about("The fewest incident cases for a model (Murad and Melamud).", 2000, ge=1)
     position: Position = about('Which diagnoses are outcomes: "primary" or "any".', "any")
     baseline_history: bool = about(
-        "Diabetes at baseline and first-occurrence dates also mark prevalent disease. Published: false.", True
+        "Diabetes at baseline, first occurrences, the cancer registry and ICD-9 records also mark prevalent disease. "
+        "Published: false.",
+        True,
     )
     max_missing: Share = about("Drop biomarkers missing in more than this share of the cohort.", 0.18)
     max_correlation: float = about("Drop biomarkers this correlated with one already kept.", 0.7, gt=0, le=1)
@@ -125,7 +146,9 @@ class MapSettings(Section):
     eps: list[Positive] = about("DBSCAN radii to try.", [0.2, 0.3, 0.5, 0.8, 1.2], min_length=1)
     min_size: list[Annotated[int, Field(ge=2)]] = about("Smallest cluster sizes to try.", [3, 5], min_length=1)
     seeds: int = about("Other UMAP seeds on which the chosen clustering is repeated.", 5, ge=1, le=1000)
-    shuffles: int = about("Shuffled copies of the profiles that get the same search.", 19, ge=19, le=1000)
+    shuffles: int = about(
+        "Shuffled copies of the profiles, and normal draws, that get the same search.", 19, ge=19, le=1000
+    )
 
 
 class ComorbiditySettings(Section):
@@ -158,6 +181,8 @@ class ScanSettings(Section):
     )
     refit_below: float = about("Pairs with a screening p-value below this are refitted exactly.", 0.1, gt=0, le=1)
     min_cases: int = about("The fewest cases with the exposure measured.", 20, ge=2)
+    missing: list[float | str] | None = about("Codes that mean missing in every column.", None, examples=[[-9, 999]])
+    extremes: Extremes = about('"real" says that no column holds codes or stray values.', "check")
 
 
 class DisclosureSettings(Section):
@@ -181,6 +206,11 @@ class Settings(Section):
     seed: int = about("Decides the test set, the folds and every random draw.", 1, ge=0, lt=2**31)
     preset: Literal["recommended", "published"] = about(
         '"recommended", or "published" for the papers\' own choices where they differ.', "recommended"
+    )
+    variables: dict[str, VariableSettings] = about(
+        "How to read each variable: its missing, range, readings, extremes and sex.",
+        {},
+        examples=[{"bmi": {"missing": [999], "range": [10, 90]}, "crp": {"readings": {"<0.3": 0.15}}}],
     )
     cohort: CohortSettings = CohortSettings()
     risk_factors: RiskFactorSettings = RiskFactorSettings()
@@ -210,9 +240,22 @@ class Settings(Section):
         return {name: atlas for name, atlas in both.items() if atlas.enabled}
 
     @property
+    def with_lists(self) -> dict[str, RiskFactorSettings | BiomarkerSettings]:
+        """The sections whose diseases are studied. A scan takes those of `[biomarkers]`, even with that atlas off."""
+        return self.atlases | ({"biomarkers": self.biomarkers} if self.scan.exposures else {})
+
+    @property
     def comorbidity_confounders(self) -> list[str]:
         own = self.comorbidity.confounders
         return [name for name in self.biomarkers.confounders if name != "sbp"] if own is None else own
+
+    def rules_of(self, variable: str) -> VariableSettings:
+        return self.variables.get(variable, VariableSettings())
+
+    def rules_of_exposure(self, exposure: str) -> VariableSettings:
+        """Its own settings, and `[scan]`'s where it has none."""
+        own = self.rules_of(exposure).model_dump(exclude_unset=True)
+        return VariableSettings.model_validate({"missing": self.scan.missing, "extremes": self.scan.extremes} | own)
 
     def of_results(self) -> dict[str, Any]:
         """The settings on which results can depend."""
@@ -245,8 +288,10 @@ class OmopSettings(Section):
     window_days: tuple[int, int] = about("Measurements count from and to this many days after entry.", (-365, 0))
     censor_date: date | None = about("Follow-up ends here at the latest.", None)
     primary_concepts: list[int] = about(
-        "Status or type concepts that mark a primary diagnosis.", [32902, 38000183, 38000184, 38000199, 38000200]
+        "Status or type concepts that mark a primary diagnosis.",
+        [32901, 32902, 32903, 38000183, 38000184, 38000199, 38000200, 44786627],
     )
+    bridge_days: int = about("Observation periods up to this many days apart count as one.", 1095, ge=0, le=50_000)
     variables: dict[str, OmopVariable] = about("Variables beyond the built-in ones, or in their place.", {})
 
 
@@ -254,6 +299,12 @@ class ReleaseSettings(Section):
     format: Literal["ukb", "tables", "omop"]
     data: str = "."
     coding: Literal["icd10", "labels"] = "icd10"
+    icd10: Literal["who", "cm"] | None = None
+    vocabulary: Literal["icd10", "icd9"] | None = None
+    ignore: list[Name] = []
+    censor_date: date | None = None
+    missing_exit: Literal["refuse", "drop"] = "refuse"
+    shifted_dates: bool | None = None
     date_order: Literal["day_first", "month_first"] | None = None
     decimal: Literal[".", ","] | None = None
     sex_codes: dict[Literal["female", "male"], Name] = {}
@@ -273,6 +324,9 @@ class ReleaseSettings(Section):
             raise ValueError('[censoring] is only for format = "ukb"; remove it')
         if (self.format == "omop") != (self.omop is not None):
             raise ValueError('format = "omop" goes with an [omop] section that sets index_date, and no other does')
+        if self.format != "tables" and self.censor_date is not None:
+            section = "[omop]" if self.format == "omop" else "[censoring]"
+            raise ValueError(f'censor_date is only for format = "tables"; this release ends follow-up under {section}')
         if self.coding == "labels" and (self.format != "tables" or self.validation):
             raise ValueError('coding = "labels" needs format = "tables", and has no codes for a [[validation]]')
         names = ["cohort", "cohort_test", *(source.name for source in self.validation)]

@@ -3,15 +3,20 @@
 import os
 import re
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 
-from .disclosure import Disclosure
 from .errors import StudyError
 from .settings import ReleaseSettings, Settings, ValidationSource
 from .toml_files import read_settings
 
-WITHDRAWALS = re.compile(r"(w\d+_\d[\d_-]*\b.*|withdrawals?([_ -].*)?)\.(csv|txt|tsv|xlsx)(\.gz)?", re.IGNORECASE)
+# UK Biobank's w<application>_<date>, or any name that speaks of withdrawal. w2_2014 is a second wave.
+WITHDRAWALS = re.compile(
+    r"(w\d{3,}_\d[\d_-]*\b.*|w\d+_\d{4}[_-]?\d\d[_-]?\d\d\b.*|.*withdr[ae]w.*)"
+    r"\.(csv|txt|tsv|tab|dat|xlsx?|ods|parquet|dta|sav|sas7bdat)(\.gz)?",
+    re.IGNORECASE,
+)
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -41,7 +46,7 @@ class Release:
     def settings(self) -> ReleaseSettings:
         return read_settings(self.settings_file, ReleaseSettings)
 
-    @property
+    @cached_property
     def data(self) -> Path:
         folder = self.folder / Path(self.settings.data).expanduser()
         if not folder.is_dir():
@@ -54,6 +59,16 @@ class Release:
             if (path := folder / Path(name).expanduser()).is_file():
                 return path
         raise StudyError(f"{name} is named in the settings but is not in {self.data}; correct the path.")
+
+    def ignores(self, path: Path, patterns: list[str] | None = None) -> bool:
+        """Whether an entry of `ignore` names this file of the data, or a folder that holds it."""
+        inside = path.relative_to(self.data)
+        names = [path.name, inside.as_posix(), *(folder.as_posix() for folder in inside.parents[:-1])]
+        for pattern in patterns or self.settings.ignore:
+            wanted = pattern.removesuffix("/").lower()
+            if any(name.lower() == wanted or fnmatch(name.lower(), wanted) for name in names):
+                return True
+        return False
 
     def files_of(self, source: ValidationSource) -> tuple[Path, Path | None]:
         """Its records, and its layout if one is named."""
@@ -120,8 +135,8 @@ class Study:
         found = {path.resolve() for top in folders for path in files_under(top) if WITHDRAWALS.fullmatch(path.name)}
         return sorted(found)
 
-    def disclosure(self, release: Release) -> Disclosure:
-        return Disclosure(self.settings.disclosure.threshold or (20 if release.settings.format == "omop" else 10))
+    def disclosure_threshold(self, release: Release) -> int:
+        return self.settings.disclosure.threshold or (20 if release.settings.format == "omop" else 10)
 
     def results(self, release: str) -> Path:
         return self.folder / "results" / release

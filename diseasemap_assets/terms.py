@@ -9,6 +9,7 @@ from scipy.interpolate import BSpline
 
 from .errors import StudyError
 from .stats.arrays import Array
+from .variables import key
 
 DAYS_PER_YEAR = 365.25
 MAX_LEVELS = 60
@@ -34,8 +35,13 @@ class Term:
     baseline: str | None = None
 
 
+def ages_in_days(years: pl.Series) -> pl.Series:
+    """At + 0.5 every fourth whole age would be an exact tie, and rounding error would decide its day."""
+    return (years * DAYS_PER_YEAR + 0.51).floor().cast(pl.Int32)
+
+
 def in_days(years: float) -> int:
-    return int(np.floor(years * DAYS_PER_YEAR + 0.5))
+    return int(ages_in_days(pl.Series([float(years)])).item())
 
 
 def is_yes_no(values: pl.Series) -> bool:
@@ -47,22 +53,19 @@ def tertiles(values: Array) -> Array:
     return np.searchsorted(np.quantile(values, [1 / 3, 2 / 3]), values) + 1 if len(values) else np.empty(0, int)
 
 
-def levels_of(values: pl.Series, reference: str | None = None) -> list[str]:
+def levels_of(name: str, values: pl.Series, reference: str | None = None) -> list[str]:
     """A categorical variable's levels. The first is the baseline: as set, else the usual one, else the commonest."""
     counts = dict(values.drop_nulls().value_counts(name="_n").iter_rows())
     if len(counts) > MAX_LEVELS:
-        raise StudyError(
-            f"{values.name} has {len(counts):,} different text values, and the limit is {MAX_LEVELS} levels."
-        )
-    usual = USUAL_LEVELS.get(values.name, ())
+        raise StudyError(f"{name} has {len(counts):,} different text values, and the limit is {MAX_LEVELS} levels.")
+    usual = USUAL_LEVELS.get(name, ())
     levels = [level for level in usual if level in counts] + sorted(set(counts) - set(usual))
     if reference is None:
         baseline = levels[0] if usual and levels[0] == usual[0] else max(levels, key=counts.__getitem__)
     elif not (baseline := next((level for level in levels if level.casefold() == reference.casefold()), "")):
         common = ", ".join(level for level in levels if counts[level] > 20)
         raise StudyError(
-            f'study.toml: the reference of {values.name} is "{reference}", which no one has. Its levels include '
-            f"{common}."
+            f'study.toml: the reference of {name} is "{reference}", which no one has. Its levels include {common}.'
         )
     return [baseline, *(level for level in levels if level != baseline)]
 
@@ -77,9 +80,9 @@ def encode(
     """Indicators for levels, 0/1 as it is, and other numbers standardised over the rows `scale_on` (default: all)."""
     terms = []
     for variable in variables:
-        values = frame[variable]
+        values = frame[key(variable)]
         if values.dtype == pl.String:
-            baseline, *others = levels_of(values, reference.get(variable))
+            baseline, *others = levels_of(variable, values, reference.get(variable))
             terms += [
                 Term(
                     f"{variable}={level}",

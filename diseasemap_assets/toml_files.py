@@ -36,7 +36,7 @@ def _explain(path: Path, text: str, model: type[BaseModel], problem: Any) -> str
         position = found.start() if found else position
     place = f"{path}, line {text.count(chr(10), 0, position) + 1}"
     if problem["type"] != "extra_forbidden":
-        return f"{place}: {'.'.join(keys)}: {problem['msg']}."
+        return f"{place}: {'.'.join(keys)}: {problem['msg'].removeprefix('Value error, ')}."
     for key in keys[:-1]:
         model = _model_in(model.model_fields[key].annotation) or model if key in model.model_fields else model
     close = difflib.get_close_matches(keys[-1].lower(), model.model_fields, n=1)
@@ -63,7 +63,11 @@ def template(model: type[BaseModel]) -> str:
     return "\n".join(lines)
 
 
+def toml_key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else json.dumps(name, ensure_ascii=False)
+
+
 def toml_value(value: Any) -> str:
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {toml_value(item)}" for key, item in value.items()) + " }"
+        return "{ " + ", ".join(f"{toml_key(str(key))} = {toml_value(item)}" for key, item in value.items()) + " }"
     return json.dumps(value)

@@ -19,12 +19,14 @@ from typing import Any
 import polars as pl
 from filelock import FileLock, Timeout
 
-from .atlas_file import provenance
-from .diseases.lists import DiseaseLists, disease_lists
+from .atlas.disclosure import Disclosure
+from .atlas.file import provenance
 from .errors import StudyError
 from .files import PARTIAL, replacing
 from .fingerprints import checksum, code_version, digest, listing, seconds_untouched, verify_manifests
 from .fitting import Fitter, dask_workers, local_workers
+from .outcomes.lists import DiseaseLists, disease_lists
+from .outcomes.vocabularies import VOCABULARIES
 from .progress import Progress
 from .schemas import TABLES, Schema, empty, published_name
 from .study import Release, Study
@@ -47,8 +49,8 @@ class Record:
 class Run:
     def __init__(self, study: Study, release: Release, progress: Progress, resources: ExitStack) -> None:
         self.study, self.release, self.progress, self._resources = study, release, progress, resources
-        self.settings, self.disclosure = study.settings, study.disclosure(release)
-        self.is_labels = release.settings.coding == "labels"
+        self.settings, self.disclosure = study.settings, Disclosure(study.disclosure_threshold(release))
+        self.vocabulary = VOCABULARIES[release.settings.coding]
         self.notes: list[str] = []
         self.reasons_given: set[str | None] = set()
         self.work: Counter[str] = Counter()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from diseasemap_assets.atlas_file import PUBLISHED
+from diseasemap_assets.atlas.file import PUBLISHED
 from diseasemap_assets.settings import Settings
 from diseasemap_assets.toml_files import toml_value
 

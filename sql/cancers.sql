@@ -2,5 +2,5 @@
 select member, left(code, 3) as category, min(age_days) as age_days
 from diagnoses
 join codes using (code)
-where is_cancer and origin != 'history'
+where is_cancer and origin in ('diagnosis', 'registry')
 group by all

@@ -16,9 +16,9 @@ select
     ('0x' || left(md5($seed || ':split:' || person_id), 8))::bigint / 4294967296 as split_draw,
     ('0x' || left(md5($seed || ':fold:' || person_id), 8))::bigint as fold_draw,
     case
-        when person_id in (from withdrawn) then 'withdrawn'
-        when person_id in (from excluded) then 'excluded'
-        when $has_include_list and person_id not in (from included) then 'not_included'
+        when is_withdrawn then 'withdrawn'
+        when is_excluded then 'excluded'
+        when not is_included then 'not_included'
         when sex is null or birth_day is null or entry_day is null or exit_day is null then 'incomplete'
         when exit_day <= entry_day then 'no_follow_up'
     end as drop_reason

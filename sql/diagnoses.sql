@@ -3,6 +3,7 @@
 select
     cohort.member,
     records.code,
+    records.vocabulary::varchar as vocabulary,
     records.origin::varchar as origin,
     records.is_primary,
     min(coalesce(records.day - cohort.birth_day, cohort.entry_age_days)) as age_days

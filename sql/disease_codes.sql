@@ -4,5 +4,5 @@ select distinct listed.disease, listed.code as listed_code, recorded.code
 from listed
 join recorded
     on left(recorded.code, 3) = left(listed.code, 3)
-    and if($is_labels, recorded.code = listed.code, starts_with(recorded.code, listed.code))
+    and if($by_prefix, starts_with(recorded.code, listed.code), recorded.code = listed.code)
 order by all

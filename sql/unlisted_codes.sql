@@ -1,5 +1,5 @@
 -- Categories (or labels) with enough new cases under codes that no disease of the list covers.
-select if($is_labels, code, left(code, 3)) as code, count(distinct member) as n_people
+select if($by_prefix, left(code, 3), code) as code, count(distinct member) as n_people
 from diagnoses
 join cohort using (member)
 where origin = 'diagnosis'

@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 from click.testing import CliRunner
 
-from diseasemap_assets.atlas_file import PUBLISHED, AtlasFile
+from diseasemap_assets.atlas.file import PUBLISHED, AtlasFile
 from diseasemap_assets.cli import main
-from diseasemap_assets.cohort.members import build_cohort
+from diseasemap_assets.intake import build_cohort
 from diseasemap_assets.study import Study
+from diseasemap_assets.variables import variables_in
 
 QUICK = """
 [risk_factors]
@@ -109,3 +110,9 @@ def write_tables_study(folder, settings, release="2020", n=6000, years=12):
     )
     write_files(Path(folder, "releases", release), files)
     return Path(folder)
+
+
+def variables_of(cohort, *names):
+    """The cohort's variables under the names that the study gave them."""
+    found = variables_in(cohort.variables)
+    return pl.DataFrame({name: found[name] for name in names or found})

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ..diseases.disease import SEXES
+from ..outcomes.disease import SEXES
 from ..settings import BiomarkerSettings
 from ..stats.arrays import Array
 from ..terms import in_days
@@ -38,9 +38,7 @@ class Outcomes:
         self.follow_up = {sex: follow_up * (people["sex"] == sex).to_numpy() for sex in SEXES} | {"both": follow_up}
         self.sex = dict(diseases.select("disease", "sex").iter_rows())
         age = pl.col("primary_age_days" if settings.position == "primary" else "age_days")
-        days = (
-            pl.when(pl.col("has_history") & settings.baseline_history).then(0).otherwise(age - pl.col("entry_age_days"))
-        )
+        days = pl.when("is_prevalent").then(0).otherwise(age - pl.col("entry_age_days"))
         records = first_records.join(people.select("member", "entry_age_days").with_row_index("row"), on="member")
         self.records = records.select("disease", "row", days=days).drop_nulls().partition_by("disease", as_dict=True)
 

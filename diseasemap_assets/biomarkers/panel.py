@@ -4,38 +4,38 @@ import numpy as np
 import polars as pl
 
 from ..errors import Skipped, StudyError
-from ..flow import apply_exclusions, column
+from ..flow import apply_exclusions
 from ..rows import Rows
 from ..settings import BiomarkerSettings
 from ..sources.blood_tests import DEFAULT_PANEL
 from ..stats.arrays import Array
+from ..variables import column, key, variables_in
 
 
 def candidates(variables: pl.DataFrame, settings: BiomarkerSettings) -> pl.DataFrame:
     """The candidate biomarkers in order of priority, log-transformed where the settings say so."""
-    names = settings.panel or [
-        name for name in DEFAULT_PANEL if name in variables.columns and name not in settings.confounders
-    ]
+    found = variables_in(variables)
+    names = settings.panel or [name for name in DEFAULT_PANEL if name in found and name not in settings.confounders]
     if not names:
         raise Skipped("The release has none of the default blood tests. To use other biomarkers, set biomarkers.panel.")
     for name in names:
-        if name in settings.confounders or name not in variables.columns or variables[name].dtype == pl.String:
+        if name in settings.confounders or name not in found or found[name].dtype == pl.String:
             raise StudyError(
                 f"study.toml: {name} in biomarkers.panel must be a numeric variable that is not also a confounder."
             )
     if isinstance(settings.log, list) and (unknown := set(settings.log) - set(names)):
         raise StudyError(f"study.toml: biomarkers.log names {min(unknown)}, which is not in the panel.")
-    return pl.DataFrame([_log(variables[name]) if is_logged(name, settings) else variables[name] for name in names])
+    return pl.DataFrame([_log(name, found[name]) if is_logged(name, settings) else found[name] for name in names])
 
 
 def is_logged(name: str, settings: BiomarkerSettings) -> bool:
     return settings.log if isinstance(settings.log, bool) else name in settings.log
 
 
-def _log(values: pl.Series) -> pl.Series:
+def _log(name: str, values: pl.Series) -> pl.Series:
     """A zero is below the limit of detection, so it is taken as half the smallest value that is not."""
     if (values < 0).any():
-        raise StudyError(f"study.toml: biomarkers.log includes {values.name}, which has negative values; leave it out.")
+        raise StudyError(f"study.toml: biomarkers.log includes {name}, which has negative values; leave it out.")
     return values.clip(lower_bound=float(values.filter(values > 0).min() or 2) / 2).log()  # type: ignore[arg-type]
 
 
@@ -43,16 +43,17 @@ def choose_panel(values: pl.DataFrame, settings: BiomarkerSettings) -> Rows:
     correlations = pairwise_correlations(values)
     rows: Rows = []
     kept: list[int] = []
-    for position, series in enumerate(values):
+    names = list(variables_in(values))
+    for position, (name, series) in enumerate(zip(names, values, strict=True)):
         row = {
             "position": position,
-            "biomarker": series.name,
+            "biomarker": name,
             "n_missing": series.null_count(),
-            "is_logged": is_logged(series.name, settings),
+            "is_logged": is_logged(name, settings),
         }
         closest = max(kept, key=lambda other: abs(correlations[position, other]), default=None)
         r = 0.0 if closest is None else correlations[position, closest]
-        row |= {} if closest is None else {"closest": values.columns[closest], "r": r}
+        row |= {} if closest is None else {"closest": names[closest], "r": r}
         if series.null_count() > settings.max_missing * len(series):
             reason = f"missing in over {settings.max_missing:.0%} of the cohort"
         elif series.min() == series.max():
@@ -88,9 +89,9 @@ def with_confounders(
 ) -> tuple[pl.DataFrame, dict[str, pl.Expr]]:
     """The cohort with its confounders, and the exclusions of those who lack one."""
     names = [name for name in confounders if name not in ("sex", "entry_age")]
-    if absent := [name for name in names if name not in variables.columns]:
+    if absent := [name for name in names if key(name) not in variables.columns]:
         raise Skipped(f"The release has no {absent[0]}, a default confounder. To go on, set biomarkers.confounders.")
-    people = cohort.drop("person_id").hstack([variables[name] for name in names])
+    people = cohort.drop("person_id").hstack([variables[key(name)] for name in names])
     return people, {f"Missing {name}": column(name).is_null() for name in names}
 
 
@@ -101,12 +102,12 @@ def select_population(
         raise Skipped("Every candidate biomarker was dropped; biomarker_panel gives the reasons.")
     people, exclusions = with_confounders(cohort, variables, settings.confounders)
     if not settings.impute:
-        exclusions["Missing a biomarker"] = pl.any_horizontal(column(name).is_null() for name in panel.columns)
+        exclusions["Missing a biomarker"] = pl.any_horizontal(column(name).is_null() for name in variables_in(panel))
     people, flow = apply_exclusions(people.hstack(panel), "biomarkers", "Cohort", exclusions, "Biomarker population")
     people = people.with_columns(is_test=pl.col("split_draw") < settings.test_share)
     if people["is_test"].n_unique() < 2:
         raise Skipped(
             "Too few people have every biomarker and confounder. Shorten the panel, or set biomarkers.impute."
         )
-    filled = (column(name).fill_null(column(name).filter(~pl.col("is_test")).mean()) for name in panel.columns)
+    filled = (column(name).fill_null(column(name).filter(~pl.col("is_test")).mean()) for name in variables_in(panel))
     return people.with_columns(filled) if settings.impute else people, flow

@@ -1,4 +1,4 @@
-"""Builds the cohort: who is in it, their variables and their diagnoses."""
+"""Decides who is in the cohort, and gives them their variables and their diagnoses."""
 
 from dataclasses import dataclass
 
@@ -8,10 +8,17 @@ from ..errors import StudyError
 from ..flow import apply_exclusions
 from ..queries import Database
 from ..rows import Rows
-from ..sources.id_lists import read_ids
+from ..settings import Settings
+from ..sources.findings import Findings
+from ..sources.id_lists import read_ids, read_withdrawals
+from ..sources.ids import is_listed
+from ..sources.records import Records
+from ..sources.ukb_extract import is_withdrawn_id
 from ..study import Release, Study
-from .inputs import read_release
-from .quality import findings_of
+from ..variables import as_columns
+from .inputs import references, require_variables, with_levels_settled
+from .times import settle_times
+from .values import of_its_sex, refuse, value_problems
 
 DROP_REASONS = {
     "withdrawn": "Withdrawn",
@@ -20,53 +27,111 @@ DROP_REASONS = {
     "incomplete": "No sex, birth, entry or exit recorded",
     "no_follow_up": "Follow-up ends on or before entry",
 }
+RECORD_COUNTS = {
+    "n_records": "Diagnosis records of cohort members",
+    "n_primary": "Records marked as primary",
+    "n_undated": "Undated records (no date or a placeholder), taken as prevalent",
+    "n_before_birth": "Records dated before birth, taken as prevalent",
+    "n_after_follow_up": "Records dated after the end of follow-up, ignored",
+    "n_repeated": "Duplicate records, counted once",
+    "n_without_record": "Cohort members with no record at all",
+}
 FEWEST_PRIMARY = 0.01
+MOST_WITHOUT_PARTICIPANT = 0.05
 
 
 @dataclass(frozen=True)
-class Cohort:
-    members: pl.DataFrame
-    variables: pl.DataFrame
-    diagnoses: pl.DataFrame
-    flow: Rows
-    findings: Rows
+class IdLists:
+    withdrawn: frozenset[str]
+    excluded: frozenset[str]
+    included: frozenset[str] | None
+
+    @classmethod
+    def of(cls, study: Study) -> IdLists:
+        cohort = study.settings.cohort
+        included = read_ids(map(study.file, cohort.include)) if cohort.include else None
+        return cls(read_withdrawals(study.withdrawal_files()), read_ids(map(study.file, cohort.exclude)), included)
 
 
-def build_cohort(study: Study, release: Release) -> Cohort:
-    settings = study.settings
-    lists = {
-        "withdrawn": read_ids(study.withdrawal_files()),
-        "excluded": read_ids(map(study.file, settings.cohort.exclude)),
-        "included": read_ids(map(study.file, settings.cohort.include)),
-    }
-    records = read_release(study, release, lists["withdrawn"] | lists["excluded"])
-    everyone = Database(
-        participants=records.participants.with_row_index("person"),
-        **{name: pl.DataFrame({"person_id": list(ids)}, {"person_id": pl.String}) for name, ids in lists.items()},
-    ).query("cohort", seed=str(settings.seed), has_include_list=bool(settings.cohort.include))
+def select_members(records: Records, lists: IdLists, release: Release, seed: int) -> tuple[pl.DataFrame, Rows]:
+    """The members, each with their row of the participants as `person`, and the participant flow."""
+    ids, findings = records.participants["person_id"], records.findings
+    is_withdrawn, is_excluded = is_listed(ids, lists.withdrawn), is_listed(ids, lists.excluded)
+    if lists.withdrawn and not is_withdrawn.any():
+        findings.remarks.append("No withdrawn id is in this release: they were removed already, or the ids differ.")
+    if lists.excluded and not is_excluded.any():
+        findings.remarks.append("No id of cohort.exclude is in this release.")
+    if release.settings.format == "ukb":
+        is_withdrawn |= is_withdrawn_id(ids)
+    is_included = pl.repeat(True, len(ids), eager=True) if lists.included is None else is_listed(ids, lists.included)
+
+    last_days = [day for column in records.diagnoses if isinstance(day := column.rows["day"].max(), int)]
+    is_studied = ~is_withdrawn & ~is_excluded & is_included
+    people = settle_times(
+        records.participants, is_studied, records.time_places, max(last_days, default=None), release.settings, findings
+    )
+    people = people.with_columns(is_withdrawn=is_withdrawn, is_excluded=is_excluded, is_included=is_included)
+    everyone = Database(participants=people.with_row_index("person")).query("cohort", seed=str(seed))
     exclusions = {step: pl.col("drop_reason") == reason for reason, step in DROP_REASONS.items()}
     members, flow = apply_exclusions(everyone, "cohort", "In the release", exclusions, "Cohort")
     if members.is_empty():
         cause = max((step for step in flow if step["is_exclusion"]), key=lambda step: step["n"])["step"].lower()
-        raise StudyError(f"No one in {release.data} is left in the cohort. The commonest reason: {cause}.")
-    members = members.with_row_index("member")
+        entry = " In OMOP, entry is omop.index_date, inside an observation period." * bool(release.settings.omop)
+        raise StudyError(f"No one in {release.data} is left in the cohort. The commonest reason: {cause}.{entry}")
+    return members.with_row_index("member"), flow
 
-    database = Database(records=records.diagnoses, cohort=members)
-    quality = database.query("record_quality").row(0, named=True)
-    if not quality["n_records"]:
-        raise StudyError(
-            f"No diagnosis in {release.data} is usable: none has both a participant's id and an ICD-10 code. "
-            'If the codes are free names, set coding = "labels" in release.toml.'
+
+def variables_of(members: pl.DataFrame, records: Records, settings: Settings, release: Release) -> pl.DataFrame:
+    require_variables(records.variables, settings, release)
+    findings, categorical = records.findings, references(settings, "biomarkers")
+    variables = {
+        name: of_its_sex(name, values.alias("value").gather(members["person"]), members["sex"], settings, findings)
+        for name, values in records.variables.items()
+    }
+    refuse(
+        problem
+        for name, values in variables.items()
+        if values.dtype.is_float() and name in findings.places
+        for problem in value_problems(
+            name, values.to_numpy(), settings.rules_of(name), findings.places[name], name in categorical
         )
-    for name, atlas in settings.atlases.items():
+    )
+    settled = {name: with_levels_settled(name, values, settings) for name, values in variables.items()}
+    return members.select("member").hstack(as_columns(settled))
+
+
+def diagnoses_of(
+    members: pl.DataFrame, records: pl.DataFrame, settings: Settings, release: Release, findings: Findings
+) -> pl.DataFrame:
+    """Each member's first record of each code."""
+    database = Database(records=records, cohort=members)
+    quality = database.query("record_quality").row(0, named=True)
+    if quality["n_records"] == quality["n_icd9"]:
+        raise StudyError(_nothing_usable(release, has_codes=bool(len(records.filter(pl.col("vocabulary") != "icd9")))))
+    for name, atlas in settings.with_lists.items():
         if atlas.position == "primary" and quality["n_primary"] < FEWEST_PRIMARY * quality["n_records"]:
             raise StudyError(
                 f"Under {FEWEST_PRIMARY:.0%} of the diagnoses in {release.data} are marked as primary, so the {name} "
                 f'atlas would be empty. To use every diagnosis, set position = "any" under [{name}] in study.toml.'
             )
-    variables = members.select("member")
-    if records.variables.width:
-        variables = variables.hstack(records.variables[members["person"]])
-    findings = findings_of(study, release, records, quality, variables, lists["withdrawn"])
-    members = members.drop("person", "birth_day", "drop_reason")
-    return Cohort(members, variables, database.query("diagnoses"), flow, findings)
+    for key, finding in RECORD_COUNTS.items():
+        findings.counts["records", finding] = quality[key]
+    n_unknown = records["person"].null_count()
+    topic = "settings" if n_unknown > MOST_WITHOUT_PARTICIPANT * len(records) else "records"
+    findings.counts[topic, "Diagnoses with no participant, left out"] = n_unknown
+    return database.query("diagnoses")
+
+
+def _nothing_usable(release: Release, has_codes: bool) -> str:
+    start = f"No diagnosis in {release.data} is usable"
+    if has_codes or release.settings.coding == "labels":
+        return f"{start}: none has the id of a cohort member. Check that the files are from one release."
+    if release.settings.format == "omop":
+        return (
+            f"{start}: none is coded in ICD-10. diseasemap reads condition_source_concept_id (with the concept table) "
+            "and condition_source_value, and cannot use SNOMED or Read codes as outcomes. Put ICD-10 codes in "
+            'condition_source_value, or write participants and diagnoses tables and use format = "tables" with '
+            'coding = "labels", which takes any code as a name.'
+        )
+    mend = ' If the codes are free names or of another system, set coding = "labels" in release.toml.'
+    return f"{start}: none is coded in ICD-10.{mend * (release.settings.format == 'tables')}"

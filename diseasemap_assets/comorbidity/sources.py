@@ -7,15 +7,16 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from .. import icd10
 from ..biomarkers.panel import with_confounders
 from ..errors import StudyError
 from ..flow import apply_exclusions
+from ..outcomes.vocabularies import icd10
 from ..queries import Database
 from ..rows import Rows
 from ..sources.nis import Stays
 from ..stats.arrays import Array
 from ..terms import DAYS_PER_YEAR, adjustments, matrix
+from ..variables import key
 
 
 @dataclass(frozen=True)
@@ -85,17 +86,18 @@ def discharge_source(
     kept, present = [], []
     for batch in batches:
         stays = batch.stays.with_row_index("stay").drop_nulls().filter(pl.col("age").is_between(youngest, oldest))
-        matches = Database(listed=listed, recorded=batch.codes.select(pl.col("code").unique())).query(
-            "disease_codes", is_labels=False
-        )
+        spellings = [(written, icd10.normalise(written.strip())) for written in batch.codes["code"].unique()]
+        recorded = pl.DataFrame(spellings, {"written": pl.String, "code": pl.String}, orient="row")
+        matches = Database(listed=listed, recorded=recorded).query("disease_codes", by_prefix=True)
+        matches = matches.join(recorded, on="code").select("disease", code="written")
         records = batch.codes.join(matches, on="code").join(stays.select("stay").with_row_index("row"), on="stay")
-        kept.append(stays.select("age", "sex", pl.col("income").cast(pl.Int8).cast(pl.String)))
+        kept.append(stays.select("age", "sex", pl.col("income").cast(pl.Int8).cast(pl.String).alias(key("income"))))
         present.append(_indicators(records["row"], records["disease"], len(stays), list(codes)))
     if not sum(map(len, kept)):
         raise StudyError(f"The validation source {name} has no complete stay at ages {youngest:.0f} to {oldest:.0f}.")
     stays = pl.concat(kept)
     fold = np.random.default_rng(seed).integers(0, n_folds, len(stays), np.int8)
-    lacking = frozenset(disease for disease in codes if all(code[:3] in icd10.NOT_IN_CM for code in codes[disease]))
+    lacking = frozenset(disease for disease in codes if icd10.lacks_all("cm", codes[disease]))
     return replace(
         _source(stays, sparse.vstack(present, "csr"), "age", ["sex", "income"], fold), not_comparable=lacking
     )

@@ -45,9 +45,10 @@ def _spec(stage: Stage, name: str, schema: Schema | None) -> dg.AssetSpec:
         ]
         metadata = {"dagster/column_schema": dg.TableSchema(columns)}
     kinds = {"parquet"} if schema is not None else {"python"}
+    earlier_files = stage.files[: stage.files.index(name)] if name in stage.files else []
     return dg.AssetSpec(
         name,
-        deps=[*stage.needs, *stage.uses],
+        deps=earlier_files or [*stage.needs, *stage.uses],
         description=description,
         metadata=metadata,
         group_name=stage.group,
@@ -65,7 +66,7 @@ def _in_order(stage: Stage) -> dict[str, int]:
 
 
 def as_assets(stage: Stage) -> dg.AssetsDefinition:
-    schemas: list[Schema | None] = [*stage.makes] or [None]
+    schemas: list[Schema | None] = [*stage.makes] or [None] * len(stage.assets)
     check_specs = [
         dg.AssetCheckSpec(check.__name__, asset=stage.assets[0], description=getdoc(check), blocking=True)
         for check in stage.checks

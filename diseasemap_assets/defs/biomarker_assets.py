@@ -10,15 +10,14 @@ import polars as pl
 from ..biomarkers import ensembles, mapping, panel, similarity
 from ..biomarkers.outcomes import Outcomes
 from ..biomarkers.robustness import landmark_variations, resampled_profiles
-from ..biomarkers.scan import scan_exposures
+from ..biomarkers.scan import scan_exposures, untested_note
 from ..biomarkers.similarity import Profiles
 from ..cohort.inputs import references
-from ..errors import Skipped, StudyError
-from ..flow import column
+from ..errors import Skipped
 from ..resampling import stability_tables
 from ..schemas import Schema, cohort, extensions
 from ..schemas import biomarkers as tables
-from ..sources.exposures import read_exposures
+from ..variables import column
 from ..variations import Variation, compare
 from ..workspace import Run
 from . import checks
@@ -157,35 +156,22 @@ def summarise_ensembles(run: Run) -> Tables:
 @stage(
     "exposure_scan",
     makes=[extensions.EXPOSURE_SCAN],
-    needs=[cohort.COHORT, cohort.VARIABLES, cohort.FIRST_RECORDS],
+    needs=[cohort.COHORT, cohort.VARIABLES, cohort.EXPOSURES, cohort.FIRST_RECORDS],
     uses=[tables.MODELS],
 )
 def scan(run: Run) -> Tables:
     """Tests every column of a wide table of exposures against each disease of the biomarker atlas."""
     settings = run.settings
     if not settings.scan.exposures:
-        if settings.map.profiles == "scan":
-            raise StudyError('study.toml: map.profiles = "scan" needs scan.exposures to name a file.')
         raise Skipped("No exposures file is set under [scan] in study.toml.")
-    _require_enabled(run)
     members, diseases = run.table(cohort.COHORT), run.table(tables.MODELS)["disease"].to_list()
     if run.table(tables.SELECTION).is_empty():  # with no biomarkers, the same rule is applied to the whole cohort
         outcomes = _outcomes_for(run, members)
         diseases = [name for name in _listed(run) if len(outcomes.of(name).cases) >= settings.biomarkers.min_cases]
-    read = partial(read_exposures, run.release.file(settings.scan.exposures), run.release)
-    people, outcomes_for = (members, run.table(cohort.VARIABLES)), partial(_outcomes_for, run)
-    return [
-        scan_exposures(
-            run.fitter,
-            read,
-            *people,
-            outcomes_for,
-            diseases,
-            settings.biomarkers,
-            references(settings, "biomarkers"),
-            settings.scan,
-        )
-    ]
+    measured, people = run.table(cohort.EXPOSURES), (members, run.table(cohort.VARIABLES))
+    results = scan_exposures(run.fitter, measured, *people, partial(_outcomes_for, run), diseases, settings)
+    run.notes += untested_note(measured, results)
+    return [results]
 
 
 MAPPED = [tables.PROFILES, extensions.EXPOSURE_SCAN]

@@ -5,8 +5,8 @@ from typing import Any
 
 import dagster as dg
 
-from ..diseases.lists import disease_lists, disease_names
 from ..errors import StudyError
+from ..outcomes.lists import disease_lists, disease_names
 from ..refresh import arrivals
 from ..study import Release, Study
 from . import publication_assets  # noqa: F401  (it registers every stage)
@@ -49,10 +49,11 @@ def build_definitions(study: Study, keys: list[str]) -> dg.Definitions:
 
     def due_runs() -> list[dg.RunRequest] | dg.SkipReason:
         try:
-            ready, reasons = arrivals(current := Study.at(study.folder))
+            current = Study.at(study.folder)
+            ready, reasons = arrivals(current)
+            requests = [dg.RunRequest(each.key, **launch_options(current, each.release, keys)) for each in ready]
         except StudyError as error:
             return dg.SkipReason(str(error))
-        requests = [dg.RunRequest(arrival.key, **launch_options(current, arrival.release, keys)) for arrival in ready]
         return requests or dg.SkipReason(" ".join(reasons))
 
     refresh = study.settings.refresh

@@ -8,6 +8,7 @@ import polars as pl
 from ..biomarkers.panel import candidates, pairwise_correlations
 from ..risk_factors.criteria import Criterion
 from ..schemas import Schema, biomarkers, cohort, comorbidity, risk_factors
+from ..variables import key
 from ..workspace import Run
 
 Check = Callable[[Run], str | None]
@@ -44,7 +45,7 @@ def meets(criterion: Criterion) -> Check:
 def panel_is_not_correlated(run: Run) -> str | None:
     """No two kept biomarkers reach the correlation limit, and none is missing too often."""
     panel, settings = run.table(biomarkers.PANEL).filter("is_kept"), run.settings.biomarkers
-    values = candidates(run.table(cohort.VARIABLES), settings)[panel["biomarker"].to_list()]
+    values = candidates(run.table(cohort.VARIABLES), settings).select(map(key, panel["biomarker"]))
     is_correlated = (abs(pairwise_correlations(values)) >= settings.max_correlation).sum(axis=0) > 1
     is_sparse = [series.null_count() > settings.max_missing * len(series) for series in values]
     return (

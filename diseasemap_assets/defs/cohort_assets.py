@@ -1,26 +1,18 @@
 """The release, the cohort and the selected codes."""
 
-from ..cohort.incidence import incidence_curves
-from ..cohort.members import build_cohort
-from ..cohort.quality import baseline_characteristics
-from ..diseases.selection import select_codes
+from ..cohort.baseline import baseline_characteristics
+from ..intake import build_cohort
+from ..outcomes.incidence import incidence_curves
+from ..outcomes.selection import select_codes
 from ..schemas import cohort as tables
 from ..workspace import Run
 from .checks import flow_adds_up
 from .stages import Tables, stage
 
 
-@stage("release", makes=[tables.INPUT_FILES])
-def release(run: Run) -> Tables:
+@stage("release")
+def release(run: Run) -> None:
     """Waits until the release's files hold still, takes their checksums, and verifies any manifest."""
-    top = run.study.folder
-    names = {path: path.relative_to(top) if path.is_relative_to(top) else path for path in run.inputs}
-    return [
-        [
-            {"file": str(names[path]), "sha256": run.checksums[path], "n_bytes": size}
-            for path, (size, _) in run.inputs.items()
-        ]
-    ]
 
 
 @stage(
@@ -28,12 +20,15 @@ def release(run: Run) -> Tables:
     makes=[
         tables.COHORT,
         tables.VARIABLES,
+        tables.EXPOSURES,
         tables.DIAGNOSES,
+        tables.CODING,
         tables.COHORT_FLOW,
+        tables.INPUT_FILES,
         tables.INPUT_FINDINGS,
         tables.BASELINE_CHARACTERISTICS,
     ],
-    needs=[tables.INPUT_FILES],
+    needs=[release],
     checks=[flow_adds_up(tables.COHORT_FLOW, tables.COHORT)],
 )
 def read_cohort(run: Run) -> Tables:
@@ -41,22 +36,28 @@ def read_cohort(run: Run) -> Tables:
     with run.progress.bar("Reading the release", None):
         cohort = build_cohort(run.study, run.release)
     run.notes += [
-        row["finding"] + ("" if row["n"] is None else ".")
+        row["finding"] if row["n"] is None else f"{row['finding']}: {run.disclosure.text(row['n'])}."
         for row in cohort.findings
         if row["topic"] in ("settings", "variables")
     ]
-    baseline = baseline_characteristics(cohort.members, cohort.variables)
-    return [cohort.members, cohort.variables, cohort.diagnoses, cohort.flow, cohort.findings, baseline]
+    # A name may stand for several files, once an id is taken out of it.
+    files = {name: path for path, name in cohort.files.items()}
+    inputs = [
+        {"file": name, "sha256": run.checksums[path], "n_bytes": run.inputs[path][0]} for name, path in files.items()
+    ]
+    people = [cohort.members, cohort.variables, cohort.exposures, cohort.diagnoses, [{"icd10": cohort.edition}]]
+    return [*people, cohort.flow, inputs, cohort.findings, baseline_characteristics(cohort.members, cohort.variables)]
 
 
 @stage(
     "cohort",
     makes=[tables.SELECTED_CODES, tables.DISEASES, tables.DISEASE_CODES, tables.FIRST_RECORDS],
-    needs=[tables.COHORT, tables.DIAGNOSES],
+    needs=[tables.COHORT, tables.DIAGNOSES, tables.CODING],
 )
 def select_diseases(run: Run) -> Tables:
     """Matches each atlas's disease list with the recorded codes, and finds common codes that the list leaves out."""
-    found = select_codes(run.lists, run.table(tables.COHORT), run.table(tables.DIAGNOSES), run.settings, run.is_labels)
+    members, diagnoses, edition = run.table(tables.COHORT), run.table(tables.DIAGNOSES), run.table(tables.CODING).item()
+    found = select_codes(run.lists, members, diagnoses, run.settings, run.vocabulary, edition, run.disclosure.threshold)
     return [found.selected_codes, found.diseases, found.disease_codes, found.first_records]
 
 
@@ -66,7 +67,7 @@ def estimate_incidence(run: Run) -> Tables:
     cohort = run.table(tables.COHORT)
     if not cohort["has_died"].any():
         run.notes.append("The release records no deaths, so the incidence curves treat death as censoring.")
-    min_cases = min(atlas.min_cases for atlas in run.settings.atlases.values())
+    min_cases = min(atlas.min_cases for atlas in run.settings.with_lists.values())
     return [
         list(incidence_curves(cohort, run.table(tables.FIRST_RECORDS), run.table(tables.DISEASES), min(min_cases, 50)))
     ]

@@ -3,14 +3,15 @@
 from importlib import import_module
 
 from .. import release_diff
-from ..atlas_file import PUBLISHED, AtlasFile, data_dictionary, publish
+from ..atlas.file import PUBLISHED, AtlasFile, data_dictionary, publishing
 from ..errors import Skipped, StudyError
-from ..refresh import mark_published
-from ..report.page import write_report
+from ..files import replacing
+from ..refresh import forget_published, mark_published
+from ..report.page import report_page
 from ..report.results import opened
 from ..schemas import biomarkers, cohort, conform, is_private, publication, risk_factors
 from ..workspace import Run
-from .stages import MAKERS, Tables, all_stages, stage
+from .stages import MAKERS, Metadata, Tables, all_stages, stage
 
 for module in ("cohort", "risk_factor", "biomarker", "comorbidity"):  # each registers its stages, in running order
     import_module(f".{module}_assets", __package__)
@@ -35,11 +36,13 @@ def _require_a_result(run: Run) -> None:
     causes = []
     for name, selection in (("risk_factors", risk_factors.SELECTION), ("biomarkers", biomarkers.SELECTION)):
         statuses = run.table(selection)["status"]
-        if (~statuses.is_in(["too_few_cases", "fit_failed"])).any() or len(run.published("exposure_scan")):
+        if (~statuses.is_in(["not_comparable", "too_few_cases", "fit_failed"])).any() or len(
+            run.published("exposure_scan")
+        ):
             return
         if (statuses == "fit_failed").any():
             causes.append(
-                "Every risk-factor fit with enough cases failed. "
+                f"Every fit of [{name}] with enough cases failed. "
                 f"{run.table(selection).filter(status='fit_failed')['reason'][0]}"
             )
         elif len(statuses):
@@ -55,30 +58,28 @@ def _require_a_result(run: Run) -> None:
 LAST_TABLES = [public[0] for each in all_stages() if (public := [t for t in each.makes if not is_private(t)])]
 
 
-@stage(
-    GROUP, uses=LAST_TABLES, is_reusable=False, summarise=lambda run: {"path": str(run.study.atlas(run.release.name))}
-)
-def atlas(run: Run) -> None:
-    """Publishes every aggregate table as atlas.duckdb, with exact counts. The file appears whole or not at all."""
+def _paths(run: Run) -> Metadata:
+    return {"atlas": str(run.study.atlas(run.release.name)), "report": str(run.study.report(run.release.name))}
+
+
+@stage(GROUP, files=["atlas", "report"], uses=LAST_TABLES, is_reusable=False, summarise=_paths)
+def publish(run: Run) -> None:
+    """Publishes every aggregate table as atlas.duckdb, with exact counts, and report.html, with small ones hidden.
+
+    Both are written and checked before either replaces the last run's.
+    """
     _require_a_result(run)
     notes = [
         {"stage": name, "is_skipped": note == record.skipped, "note": note}
         for name, record in run.records().items()
         for note in dict.fromkeys(filter(None, [record.skipped, *record.notes]))
     ]
-    own = {
-        "notes": conform(publication.NOTES, notes),
-        "data_dictionary": data_dictionary(),
-    }
-    run.require_unchanged_inputs()
-    publish(
-        run.study.atlas(run.release.name), {name: run.published(name) for name in PUBLISHED if name not in own} | own
-    )
-
-
-@stage(GROUP, needs=[atlas], is_reusable=False, summarise=lambda run: {"path": str(run.study.report(run.release.name))})
-def report(run: Run) -> None:
-    """Writes report.html from atlas.duckdb alone: one file that needs no network, with small counts hidden."""
-    with opened(run.study.atlas(run.release.name)) as results:
-        write_report(results, run.study.report(run.release.name))
-    mark_published(run.study, run.release)
+    own = {"notes": conform(publication.NOTES, notes), "data_dictionary": data_dictionary()}
+    tables = {name: run.published(name) for name in PUBLISHED if name not in own} | own
+    study, release = run.study, run.release.name
+    with publishing(study.atlas(release), tables) as atlas, replacing(study.report(release), is_durable=True) as report:
+        with opened(atlas) as results:
+            report.write_text(report_page(results), encoding="utf-8")
+        run.require_unchanged_inputs()  # a withdrawal may have arrived meanwhile
+        forget_published(study, run.release)
+    mark_published(study, run.release, run.inputs)

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from ..cohort.inputs import references
-from ..diseases.disease import SEXES
 from ..errors import Skipped, StudyError
+from ..outcomes.disease import SEXES
 from ..resampling import stability_tables
 from ..risk_factors import audit, clusters, comparison, population, selection
 from ..risk_factors.criteria import CRITERIA
@@ -40,7 +40,7 @@ def _designs(run: Run) -> Designs:
 def _outcomes(run: Run) -> Outcomes:
     def build() -> Outcomes:
         people, diagnoses, diseases, codes = map(run.table, (cohort.COHORT, *OUTCOME_TABLES[1:]))
-        return Outcomes(people, diagnoses, diseases, codes, run.settings.risk_factors, run.is_labels)
+        return Outcomes(people, diagnoses, diseases, codes, run.settings.risk_factors, run.vocabulary)
 
     return run.shared(GROUP, "outcomes", build)
 
@@ -65,7 +65,7 @@ def select_risk_population(run: Run) -> Tables:
     settings, members = run.settings.risk_factors, run.table(cohort.COHORT)
     if not settings.enabled:
         raise Skipped("The risk-factor atlas is switched off in study.toml.")
-    had_cancer = prior_cancer(members, run.table(cohort.DIAGNOSES), run.is_labels)
+    had_cancer = prior_cancer(members, run.table(cohort.DIAGNOSES), run.vocabulary)
     people, flow = population.select_population(members, run.table(cohort.VARIABLES), had_cancer, settings)
     return [people, flow, population.describe_terms(people, settings, references(run.settings, "risk_factors"))]
 

@@ -31,13 +31,14 @@ class Stage:
     needs: Sequence[str] = ()  # if one of these was skipped, so is this stage
     uses: Sequence[str] = ()  # these may be empty
     checks: Sequence[Check] = ()
+    files: Sequence[str] = ()  # its assets, if they are published files and not tables
     is_reusable: bool = True
     figure: str | None = None
     summarise: Callable[[Run], Metadata] = field(default=lambda run: {})
 
     @property
     def assets(self) -> list[str]:
-        return [str(schema.name) for schema in self.makes] or [self.name]
+        return [str(schema.name) for schema in self.makes] or [*self.files] or [self.name]
 
 
 def stage(
@@ -89,7 +90,7 @@ def make_tables(stage: Stage, run: Run) -> Record:
         record.problems = {check.__name__: problem for check in stage.checks if (problem := check(run))}
         record.summary = stage.summarise(run)
         record.figure = preview(stage.figure, Results(run.published)) if stage.figure else None
-    if not record.problems:  # without a record, no later stage runs: in this run or in any other
+    if not record.problems and not stage.files:  # without a record, no later stage runs: in this run or in any other
         run.save_record(stage.name, record)
     return record
 

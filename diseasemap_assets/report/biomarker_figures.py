@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from ..icd10 import CHAPTER_TITLES
+from ..outcomes.vocabularies.icd10 import CHAPTER_TITLES
 from .figure import (
     BLUE,
     GREY,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from ..atlas_file import AtlasFile
+from ..atlas.file import AtlasFile
 from ..release_diff import diff
 from ..schemas.publication import DIFF
 from .findings import counted

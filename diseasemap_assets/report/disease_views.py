@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from ..icd10 import CHAPTER_TITLES
+from ..outcomes.vocabularies.icd10 import CHAPTER_TITLES
 from ..rows import Row, Rows
 from .results import SEX_WORDS, Results
 

@@ -7,44 +7,38 @@ import polars as pl
 import vl_convert
 import xlsxwriter
 
-from ..atlas_file import PUBLISHED
-from ..errors import StudyError
+from ..atlas.file import PUBLISHED
+from ..files import filling
 from ..progress import Progress
 from ..schemas import count_columns
 from .catalogue import FIGURES, made
 from .methods_text import methods_markdown
-from .page import write_report
+from .page import report_page
 from .results import Results, opened
 
 MOST_SHEET_ROWS = 100_000  # a larger sheet is slow to write and to open, and its CSV serves better
 
 
-def export_atlas(atlas: Path, folder: Path, threshold: int | None) -> str:
-    if folder.exists() and any(folder.iterdir()):
-        raise StudyError(
-            f"{folder} is not empty. Export to a new folder, so that it holds only what is safe to take out."
-        )
-    with opened(atlas, threshold) as results:
+def export_atlas(atlas: Path, destination: Path, threshold: int | None) -> str:
+    with opened(atlas, threshold) as results, filling(destination) as folder:
         tables = {
             name: table
             for name in sorted(PUBLISHED, key="data_dictionary".__ne__)
             if len(table := _plain_counts(results, name))
         }
         for name in ("tables", "figures"):
-            (folder / name).mkdir(parents=True)
+            (folder / name).mkdir()
         for name, table in tables.items():
             # A spreadsheet that opens a CSV runs a cell that starts like a formula, unless a quote comes first.
-            table.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'${1}")).write_csv(
-                folder / "tables" / f"{name}.csv"
-            )
+            as_text = table.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'${1}"))
+            as_text.write_csv(folder / "tables" / f"{name}.csv")
         _write_workbook(folder / "supplementary_tables.xlsx", tables)
         n_figures = _write_figures(folder / "figures", results)
         (folder / "methods.md").write_text(methods_markdown(results), encoding="utf-8")
-        write_report(results, folder / "report.html")
+        (folder / "report.html").write_text(report_page(results), encoding="utf-8")
     return (
         f"Wrote {len(tables)} tables, {n_figures} figures, the methods and the report of release "
-        f"{results.facts['release']} to {folder}.\n"
-        f"Counts from 1 to {results.disclosure.threshold} are hidden, and all others are rounded to the nearest 10."
+        f"{results.facts['release']} to {destination}.\n{results.disclosure.in_words}"
     )
 
 

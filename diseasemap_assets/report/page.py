@@ -1,13 +1,11 @@
 """Writes `report.html`: one file, with its scripts and data inside it."""
 
-from pathlib import Path
 from typing import Any
 
 import jinja2
 import vl_convert
 from markupsafe import Markup
 
-from ..files import replacing
 from .catalogue import DISEASE_FIGURES, FIGURES, made
 from .changes import changes
 from .disease_views import disease_views
@@ -26,14 +24,14 @@ def _embedded(figure: Figure, is_simulated: bool) -> dict[str, Any]:
     return {"template": figure.template(is_simulated), "members": members}
 
 
-def write_report(results: Results, path: Path) -> None:
+def report_page(results: Results) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
     environment.tests["link"] = lambda value: isinstance(value, Link)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     figures = made(FIGURES | DISEASE_FIGURES, results)
-    page = environment.get_template("report.html").render(
+    return environment.get_template("report.html").render(
         results=results,
         findings=findings(results),
         remarks=remarks(results),
@@ -50,5 +48,3 @@ def write_report(results: Results, path: Path) -> None:
         },
         vega=Markup(vl_convert.javascript_bundle().replace("</script", "<\\/script")),  # type: ignore[call-arg]
     )
-    with replacing(path, is_durable=True) as temporary:
-        temporary.write_text(page, encoding="utf-8")

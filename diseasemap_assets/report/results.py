@@ -9,8 +9,8 @@ from typing import Any
 
 import polars as pl
 
-from ..atlas_file import PUBLISHED, AtlasFile
-from ..disclosure import Disclosure, protect
+from ..atlas.disclosure import Disclosure, protect
+from ..atlas.file import PUBLISHED, AtlasFile
 from ..schemas import count_columns
 
 SEX_WORDS = {"female": "women", "male": "men"}

@@ -3,7 +3,7 @@
 import altair as alt
 import polars as pl
 
-from ..diseases.disease import CATEGORIES
+from ..outcomes.disease import CATEGORIES
 from .figure import (
     BLUE,
     GREEN,

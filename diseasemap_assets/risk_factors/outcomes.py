@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from .. import icd10
+from ..outcomes.prevalence import ICD9_CANCER
+from ..outcomes.vocabularies import Vocabulary
 from ..queries import Database
 from ..settings import RiskFactorSettings
-from ..sources.records import ICD9_CANCER
 from ..stats.arrays import Array
 from ..terms import in_days
 from .population import Design
@@ -38,17 +38,12 @@ class Rules(NamedTuple):
 
 
 def _records_database(
-    cohort: pl.DataFrame, diagnoses: pl.DataFrame, is_labels: bool, **others: pl.DataFrame
+    cohort: pl.DataFrame, diagnoses: pl.DataFrame, vocabulary: Vocabulary, **others: pl.DataFrame
 ) -> Database:
     """The diagnoses with each code's chapter, and the table of cancers."""
     recorded = diagnoses["code"].unique().to_list()
     codes = pl.DataFrame(
-        [
-            (code, code, False)
-            if is_labels
-            else (code, icd10.chapter(code), code == ICD9_CANCER or icd10.is_cancer(code))
-            for code in recorded
-        ],
+        [(code, vocabulary.chapter(code), code == ICD9_CANCER or vocabulary.is_cancer(code)) for code in recorded],
         {"code": pl.String, "chapter": pl.String, "is_cancer": pl.Boolean},
         orient="row",
     )
@@ -57,9 +52,9 @@ def _records_database(
     return database
 
 
-def prior_cancer(cohort: pl.DataFrame, diagnoses: pl.DataFrame, is_labels: bool) -> pl.Series:
+def prior_cancer(cohort: pl.DataFrame, diagnoses: pl.DataFrame, vocabulary: Vocabulary) -> pl.Series:
     """The members with a cancer on or before entry."""
-    return _records_database(cohort, diagnoses, is_labels).query("prior_cancer")["member"]
+    return _records_database(cohort, diagnoses, vocabulary).query("prior_cancer")["member"]
 
 
 class Outcomes:
@@ -70,14 +65,14 @@ class Outcomes:
         diseases: pl.DataFrame,
         disease_codes: pl.DataFrame,
         settings: RiskFactorSettings,
-        is_labels: bool,
+        vocabulary: Vocabulary,
     ) -> None:
-        self.database = _records_database(cohort, diagnoses, is_labels, disease_codes=disease_codes)
+        self.database = _records_database(cohort, diagnoses, vocabulary, disease_codes=disease_codes)
         self.database.keep("candidates", {"is_primary_only": settings.position == "primary"})
         self.exit = cohort["exit_age_days"].to_numpy()
-        self.censor_at_cancer, self.is_labels = settings.censor_at_cancer, is_labels
+        self.censor_at_cancer, self.vocabulary = settings.censor_at_cancer, vocabulary
         self.rules = {
-            name: self._rules(codes.split("|" if is_labels else " "))
+            name: self._rules(codes.split(vocabulary.separator))
             for name, codes in diseases.select("disease", "codes").iter_rows()
         }
         self.sharing: dict[Rules, list[str]] = defaultdict(list)
@@ -128,10 +123,9 @@ class Outcomes:
         return stops.select("member", "age_days"), cases
 
     def _rules(self, codes: list[str]) -> Rules:
-        if self.is_labels:
-            return Rules(tuple(sorted(codes)), ())
-        own = {code[:3] for code in codes if icd10.is_cancer(code)}
-        return Rules(tuple(sorted({icd10.chapter(code) for code in codes})), tuple(sorted(own)))
+        chapters = {self.vocabulary.chapter(code) for code in codes}
+        own_cancers = {code[:3] for code in codes if self.vocabulary.is_cancer(code)}
+        return Rules(tuple(sorted(chapters)), tuple(sorted(own_cancers)))
 
 
 def _ended_by(end: Array, stops: pl.DataFrame) -> Array:

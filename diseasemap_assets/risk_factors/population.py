@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from ..diseases.disease import SEXES
 from ..errors import StudyError
-from ..flow import apply_exclusions, column
+from ..flow import apply_exclusions
+from ..outcomes.disease import SEXES
 from ..rows import Rows
 from ..settings import RiskFactorSettings
 from ..stats.arrays import Array
 from ..stats.compact import CompactMatrix
 from ..terms import DAYS_PER_YEAR, Term, encode, matrix, tertiles
+from ..variables import column, key
 
 PAPER_PROFILE = ["height", "bmi", "sbp", "diabetes", "smoking=current", "alcohol=regularly", "walking_pace=slow"]
 
@@ -42,14 +43,11 @@ def select_population(
     cohort: pl.DataFrame, variables: pl.DataFrame, prior_cancer: pl.Series, settings: RiskFactorSettings
 ) -> tuple[pl.DataFrame, Rows]:
     covariates = covariates_of(settings)
-    from_townsend = "deprivation" in covariates and (
-        "deprivation" not in variables.columns or not variables["deprivation"].count()
-    )
+    deprivation = key("deprivation")
+    has_deprivation = deprivation in variables.columns and variables[deprivation].count() > 0
+    from_townsend = "deprivation" in covariates and not has_deprivation
     source = {name: "townsend" if name == "deprivation" and from_townsend else name for name in covariates}
-    people = cohort.drop("person_id").hstack([variables[source[name]].alias(name) for name in covariates])
-    people = people.with_columns(
-        pl.when(sex="female").then(column(name)) for name in covariates if name in settings.female_only
-    )
+    people = cohort.drop("person_id").hstack([variables[key(source[name])].alias(key(name)) for name in covariates])
     # A covariate that no one of a sex has is not in that sex's model.
     exclusions = {
         f"Missing {source[name]}": column(name).is_null() & column(name).is_not_null().any().over("sex")
@@ -62,7 +60,7 @@ def select_population(
             "No cohort member has every covariate; run `diseasemap check`, and shorten risk_factors.covariates."
         )
     if from_townsend:
-        people = people.with_columns(deprivation=pl.Series(tertiles(people["deprivation"].to_numpy())).cast(pl.String))
+        people = people.with_columns(pl.Series(deprivation, tertiles(people[deprivation].to_numpy())).cast(pl.String))
     return people, flow
 
 
@@ -82,8 +80,9 @@ def tertile_designs(
     numeric = [term.variable for term in model_terms(population, settings, reference) if term.sd]
 
     def cut(people: pl.DataFrame) -> pl.DataFrame:
-        levels = [pl.Series(name, tertiles(people[name].to_numpy())) for name in numeric if people[name].count()]
-        return people.with_columns(*levels, _stratum=_strata(people)).cast(dict.fromkeys(numeric, pl.String))
+        keys = [key(name) for name in numeric]
+        levels = [pl.Series(name, tertiles(people[name].to_numpy())) for name in keys if people[name].count()]
+        return people.with_columns(*levels, _stratum=_strata(people)).cast(dict.fromkeys(keys, pl.String))
 
     people = pl.concat(map(cut, population.partition_by("sex")))
     terms = model_terms(people, settings, reference | dict.fromkeys(numeric, "1"))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..diseases.disease import SEXES
+from ..outcomes.disease import SEXES
 from ..rows import Row, Rows
 from ..settings import RiskFactorSettings
 from ..stats.arrays import Array

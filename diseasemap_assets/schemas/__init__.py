@@ -1,8 +1,8 @@
 """One pandera schema for each table. Validation, Dagster's and DuckDB's column descriptions, the data dictionary
 and the disclosure control of exports all come from it."""
 
+from ..declarations.tables import TABLES, Schema, conform, count_columns, empty, is_private, published_name
 from . import biomarkers, cohort, comorbidity, extensions, publication, risk_factors
-from .columns import TABLES, Schema, conform, count_columns, empty, is_private, published_name
 
 __all__ = [
     "TABLES",

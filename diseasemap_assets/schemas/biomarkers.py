@@ -1,7 +1,7 @@
 """The biomarker atlas."""
 
+from ..declarations.tables import DISEASE, flag, number, people, share, table, text, whole
 from .cohort import MEMBER, flow
-from .columns import DISEASE, flag, number, people, share, table, text, whole
 
 BIOMARKER = text("The biomarker's name.")
 PER_SD = number("The C-weighted mean of the penalised log hazard ratios, per SD. It is shrunk, so it has no interval.")

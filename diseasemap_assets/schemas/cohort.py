@@ -3,7 +3,7 @@
 import polars as pl
 from pandera.polars import Column
 
-from .columns import ATLAS, DISEASE, Schema, flag, number, people, sex, share, table, text, whole
+from ..declarations.tables import ATLAS, DISEASE, Schema, flag, number, people, sex, share, table, text, whole
 
 MEMBER = whole("The person's row in the cohort.", dtype=pl.UInt32)
 
@@ -28,7 +28,7 @@ def flow(name: str) -> Schema:
 
 INPUT_FILES = table(
     "input_files",
-    "Every file that the run depends on.",
+    "Every file that the run read.",
     "file",
     file=text("Its path, from the study's folder if it is inside it."),
     sha256=text("Its checksum."),
@@ -42,6 +42,7 @@ INPUT_FINDINGS = table(
     topic=text("What it is about.", ("files", "records", "variables", "settings")),
     finding=text("What was seen."),
     n=people("How many people or records, where that applies.", null=True),
+    detail=text("The names of a file's columns that were not needed.", null=True),
 )
 COHORT = table(
     "cohort",
@@ -61,6 +62,12 @@ COHORT = table(
 VARIABLES = table(
     "variables", "The covariates and biomarkers that the study names, a column each.", "", private=True, member=MEMBER
 )
+EXPOSURES = table(
+    "exposures", "The scan's exposures, a column each, for the members who have a row.", "", private=True, member=MEMBER
+)
+CODING = table(
+    "coding", "How the diagnoses are coded.", "", private=True, icd10=text("The edition of ICD-10.", ("who", "cm"))
+)
 DIAGNOSES = table(
     "diagnoses",
     "Each member's first record of each code, up to the end of follow-up.",
@@ -68,7 +75,7 @@ DIAGNOSES = table(
     private=True,
     member=MEMBER,
     code=text("In upper case without dots, or a label."),
-    origin=text("A diagnosis can be an outcome, a registry record only marks cancer, and history only prior disease."),
+    origin=text("Only a diagnosis can be an outcome. Others are from a registry, a history, or ICD-9 by a crosswalk."),
     is_primary=flag("It was the main diagnosis."),
     age_days=days("The record (entry, if it has no date)"),
 )
@@ -101,6 +108,7 @@ DISEASES = table(
     ),
     n_people=people("Cohort members with any record of it."),
     n_other_sex=people("Those of them whose sex it does not apply to."),
+    is_comparable=flag("The release's edition of ICD-10 has at least one of its codes.", null=True),
 )
 SELECTED_CODES = table(
     "selected_codes",
@@ -130,7 +138,7 @@ FIRST_RECORDS = table(
     member=MEMBER,
     age_days=days("The first record in any position", null=True),
     primary_age_days=days("The first primary record", null=True),
-    has_history=flag("An answer at baseline or a first-occurrence date shows the disease by entry."),
+    is_prevalent=flag("A record, or other evidence, shows the disease by entry."),
 )
 CUMULATIVE_INCIDENCE = table(
     "cumulative_incidence",

@@ -1,7 +1,7 @@
 """Comorbidity, and the validation of the map against it."""
 
+from ..declarations.tables import DISEASE, flag, number, people, share, table, text, whole
 from .cohort import flow
-from .columns import DISEASE, flag, number, people, share, table, text, whole
 
 SOURCE = text("cohort, cohort_test, or the name of a discharge database.")
 _SCORE = {

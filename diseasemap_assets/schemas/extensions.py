@@ -1,6 +1,6 @@
 """Analyses that compare, repeat or extend the two atlases."""
 
-from .columns import ATLAS, DISEASE, Schema, flag, number, people, sex, share, table, text, whole
+from ..declarations.tables import ATLAS, DISEASE, Schema, flag, number, people, sex, share, table, text, whole
 from .risk_factors import SEX_TEST
 
 ANALYSIS = text("prior_disease, tertiles, first_term, or landmark_<years>.")
@@ -123,8 +123,10 @@ EXPOSURE_SCAN = table(
     disease=DISEASE,
     exposure=text("The column's name."),
     n_cases=people("Incident cases with the exposure measured."),
-    log_hr=number("Per SD of the exposure among the people who have it."),
+    log_hr=number("The log hazard ratio, per SD of the exposure or, if it is 0 or 1, for 1 against 0."),
     se=number("Its standard error.", 0),
+    per=text("Which of those it is.", ("sd", "1 against 0"), null=True),
+    sd=number("One SD in the exposure's own units, among the cohort members who have it.", 0, null=True),
     p=share("Two-sided, corrected for a skewed exposure."),
     q=share("Benjamini-Hochberg q over the whole scan."),
     method=text("A full Cox fit, or one step from the confounder model where p is large.", ("exact", "score")),

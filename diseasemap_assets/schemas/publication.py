@@ -1,6 +1,6 @@
 """What an atlas says about itself, and about the release before it."""
 
-from .columns import ATLAS, DISEASE, flag, number, people, table, text, whole
+from ..declarations.tables import ATLAS, DISEASE, flag, number, people, table, text, whole
 from .extensions import FIT_SEX
 
 NOTES = table(

@@ -1,7 +1,7 @@
 """The risk-factor atlas."""
 
+from ..declarations.tables import DISEASE, flag, number, people, sex, share, table, text, whole
 from .cohort import MEMBER, flow
-from .columns import DISEASE, flag, number, people, sex, share, table, text, whole
 
 STATUSES = (
     "too_few_cases",

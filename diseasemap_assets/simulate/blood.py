@@ -112,7 +112,7 @@ def simulate_blood(
                 if source not in factors:
                     factors[source] = random.standard_normal(n, np.float32)
                 own += float(loading) * factors[source]
-        own += np.sqrt(max(1 - explained.var() - own.var(), 0.02)) * random.standard_normal(n, np.float32)
+        own += np.sqrt(np.maximum(1 - explained.var() - own.var(), 0.02)) * random.standard_normal(n, np.float32)
         own_parts[name] = own / own.std()
         z, spread = (explained + own).astype(float), np.sqrt(np.log1p((float(sd) / float(mean)) ** 2))
         values = (

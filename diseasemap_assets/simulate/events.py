@@ -12,8 +12,8 @@ import polars as pl
 import simple_icd_10
 from scipy.special import log_ndtr, ndtri
 
-from .. import icd10
-from ..diseases.disease import SEXES
+from ..outcomes.disease import SEXES
+from ..outcomes.vocabularies import icd10
 from ..sources.records import day_number
 from ..stats.arrays import Array
 from ..terms import DAYS_PER_YEAR

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtri
 
-from .. import icd10
+from ..outcomes.vocabularies import icd10
 from ..sources.nis import KNOWN_LAYOUTS
 from ..sources.omop_concepts import BUILT_IN
 from ..sources.ukb_fields import GROUPED
@@ -137,7 +137,7 @@ def write_nis(path: Path, n_stays: int, planted: list[Planted], random: np.rando
                     COMORBIDITY_LOADING * factors[each.group] if each.group else 0
                 )
                 has = liability + each.age_slope * (age - 60) / 5 > -ndtri(0.7 * each.any_share)
-                has &= (n_codes < n_slots) & (each.disease.name not in icd10.NOT_IN_CM)
+                has &= (n_codes < n_slots) & (not icd10.lacks_all("cm", [each.disease.name]))
                 rows = np.flatnonzero(
                     has if each.disease.sex == "both" else has & (is_female == (each.disease.sex == "female"))
                 )

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ..errors import StudyError
+from ..files import filling
 from ..stats.arrays import Array
 from .blood import simulate_blood
 from .events import simulate_diagnoses, simulate_registry
@@ -24,8 +24,11 @@ def is_simulated(folder: Path) -> bool:
 
 
 def write_study(folder: Path, scenario: Scenario) -> None:
-    if folder.exists() and any(folder.iterdir()):
-        raise StudyError(f"{folder} is not empty, and was left as it is. Choose a new folder for a simulated study.")
+    with filling(folder) as staging:
+        _write_study(staging, scenario)
+
+
+def _write_study(folder: Path, scenario: Scenario) -> None:
     streams = iter(np.random.default_rng(scenario.seed).spawn(8))
     planted = plant(scenario.diseases, scenario.biomarker_effects, next(streams))
     people = simulate_people(scenario.participants, next(streams))

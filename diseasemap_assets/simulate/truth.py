@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import icd10
-from ..diseases.builtin import builtin_list, usual_category
-from ..diseases.disease import Disease
+from ..outcomes.builtin import builtin_list, usual_category
+from ..outcomes.disease import Disease
+from ..outcomes.vocabularies import icd10
 from ..risk_factors.population import PAPER_PROFILE
 
 # Rough UK Biobank frequencies: main diagnoses, then records in any position, in each 1,000 people who could have one.

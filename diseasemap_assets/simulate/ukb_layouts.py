@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from .. import icd10
+from ..outcomes.vocabularies import icd10
 from ..sources.blood_tests import BLOOD_TESTS
 from ..sources.tabular import plain
 from ..sources.ukb_fields import BY_INSTANCE, CODINGS, TITLES, Column

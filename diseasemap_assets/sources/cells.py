@@ -22,6 +22,7 @@ SEX_SPELLINGS = dict.fromkeys(["f", "female", "woman", "women", "w"], "female") 
     ["m", "male", "man", "men"], "male"
 )
 NO_STATED_SEX = ["u", "x", "o", "unknown", "other", "intersex", "indeterminate", "not stated", "prefer not to answer"]
+NO_DATE = r"^(0000-00-00|00/00/0000|0001-01-01|1753-01-01)"  # what databases write for none
 YES_NO = dict.fromkeys(["1", "true", "yes", "y", "t"], 1) | dict.fromkeys(["0", "false", "no", "n", "f"], 0)
 
 
@@ -53,7 +54,10 @@ class Cells:
         return self.raw("_line")
 
     def raw(self, column: str) -> pl.Series:
-        return pl.Series(column, self.table[column])
+        return pl.Series("value", self.table[column])  # polars would read some columns' own names as patterns
+
+    def place(self, column: str) -> str:
+        return f"{self.path}, column {next(iter(self.slot_names.values()), column)}"
 
     def with_text(self, column: str, text: pl.Series) -> Cells:
         return replace(self, table=self.table.drop_columns(column).append_column(column, text.to_arrow()))
@@ -146,21 +150,8 @@ class Cells:
             marks = [mark or ","]
         elif differs.any():
             self.dialect.decimal = self.dialect.decimal or marks[0]
-        values = readings[marks[0]].alias(column)
+        values = readings[marks[0]].alias("value")
         return values, values.is_null() & text.is_not_null()
-
-    def variable(self, column: str) -> pl.Series:
-        """A covariate: numbers, yes/no as 1/0, or else levels."""
-        values, is_bad = self.try_numbers(column)
-        if not is_bad.any():
-            return values
-        text = self.text(column)
-        if text.str.to_lowercase().drop_nulls().is_in(list(YES_NO)).all() and set(text.str.to_lowercase()) != {"f"}:
-            return self.decoded(column, YES_NO, "yes or no").cast(pl.Float64)
-        # A few whole numbers among words are levels ("0", "1", "2+"). Otherwise it is a measurement with a typo.
-        if values.n_unique() > 12 or is_bad.sum() < 0.01 * values.count() or (values != values.round()).any():
-            return self.numbers(column)
-        return text
 
     def decoded(self, column: str, meanings: Mapping[str, Any], expected: str) -> pl.Series:
         """Look each cell up in `meanings`, whose keys are in lower case."""
@@ -184,6 +175,8 @@ class Cells:
         if raw.dtype.is_temporal():
             return raw.cast(pl.Date).cast(pl.Int32)
         text = self.text(column)
+        if text.str.starts_with("0").any() or text.str.starts_with("1753").any():
+            text = text.set(text.str.contains(NO_DATE).fill_null(False), None)
         distinct = text.drop_nulls().unique()
         self.learn_date_order([column])
         order = self.dialect.date_order or self.dialect.usual_order
@@ -209,7 +202,7 @@ class Cells:
 
 def without_point_zero(text: pl.Series) -> pl.Series:
     """Whole numbers that went through a float, as `12.0`, are the same as `12`."""
-    return text.str.replace(r"^(-?\d+)[.,]0$", "${1}")
+    return text.str.replace(r"^(-?\d+)(?:\.0+|,00?)$", "${1}")
 
 
 def _as_text(values: pl.Series) -> pl.Series:

@@ -1,42 +1,57 @@
 """Reads a wide table of exposures keyed by person, such as UK Biobank's Olink and NMR exports."""
 
 import re
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from ..errors import StudyError
+from ..settings import Settings
 from ..stats.arrays import Array
 from ..study import Release
-from .records import rows_of, with_dialect
+from .findings import Findings
+from .ids import rows_in
+from .records import with_dialect
 from .tabular import open_table, plain
-from .ukb_fields import is_id, parse_column
+from .ukb_fields import id_column, is_id, parse_column
+from .values import Variable
 
 MAX_EXPOSURES = 20_000
 
 
-def read_exposures(path: Path, release: Release, people: pl.Series) -> tuple[list[str], Array, Array]:
-    """The exposures' names, which of `people` have a row, and their values: exposures x people, NaN if missing."""
+@dataclass(frozen=True)
+class ExposureTable:
+    names: list[str]
+    has_row: Array  # for each person asked about
+    values: Array  # exposures x people who have a row, NaN if missing
+    n_left_out: int
+    findings: Findings
+
+
+def read_exposures(release: Release, settings: Settings, people: pl.Series) -> ExposureTable:
+    assert settings.scan.exposures is not None
+    path, findings = release.file(settings.scan.exposures), Findings()
     table = with_dialect(open_table(path, is_id, "a column named eid or person_id"), release)
-    key = next(name for name in table.columns if is_id(plain(name)))
-    visit = table.find("ins_index")
+    key, visit = id_column(table), table.find("ins_index")
     columns = [name for name in table.columns if name != visit and _is_baseline_exposure(name)]
     if not 0 < len(columns) <= MAX_EXPOSURES:
         raise StudyError(f"{path} has {len(columns):,} exposures; a scan takes from 1 to {MAX_EXPOSURES:,}.")
+    findings.use(table, "exposures to scan")
     cells = table.read(
         [key, *columns, *([visit] if visit else [])], where=(lambda rows: rows.numbers(visit) == 0) if visit else None
     )
-    row = rows_of(people, cells.unique_ids(key))
-    if row.null_count() == len(row):
+    row = rows_in(cells.unique_ids(key), people)
+    if not row.count():
         raise StudyError(f"{path}: none of its ids is in the cohort; check the column {key}.")
-    rows = row.drop_nulls()
-    values = np.empty((len(columns), len(rows)))
-    for position, column in enumerate(columns):
-        values[position] = cells.numbers(column).gather(rows).to_numpy()
     # `dx extract_dataset` puts the table's name before each column's.
     names = [re.sub(r"^(participant|olink_instance_0)\.", "", column) for column in columns]
-    return names, row.is_not_null().to_numpy(), values
+    rows = row.drop_nulls()
+    values = np.empty((len(columns), len(rows)))
+    for position, (name, column) in enumerate(zip(names, columns, strict=True)):
+        reader = Variable(name, settings.rules_of_exposure(name), findings)
+        values[position] = reader.numbers(cells, column).gather(rows).to_numpy()
+    return ExposureTable(names, row.is_not_null().to_numpy(), values, len(cells) - row.count(), findings)
 
 
 def _is_baseline_exposure(name: str) -> bool:

@@ -12,11 +12,10 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .. import icd10
 from ..errors import StudyError
 from .cells import Cells, Dialect
-from .records import map_distinct
-from .tabular import BATCH_ROWS, TEXT, kind_of, open_bytes, open_table, plain, read_lines, reading, try_table
+from .delimited import open_bytes
+from .tabular import BATCH_ROWS, TEXT, kind_of, open_table, plain, read_lines, reading, try_table
 
 CONFOUNDERS = ("AGE", "FEMALE", "ZIPINC_QRTL")
 DIAGNOSIS = re.compile(r"I10_DX\d+", re.IGNORECASE)
@@ -41,7 +40,7 @@ KNOWN_LAYOUTS = {497: _known_layout(497, 39, 51, 30), 647: _known_layout(647, 37
 
 @dataclass(frozen=True)
 class Stays:
-    """One batch: `stays` has age, sex and income; `codes` has a row for each `stay` (a row of it) and `code`."""
+    """One batch: `stays` has age, sex and income; `codes` has each `stay` (a row of it) and `code`, as written."""
 
     stays: pl.DataFrame
     codes: pl.DataFrame
@@ -85,17 +84,15 @@ def _stays(cells: Cells) -> Stays:
         values.set((values < 0).fill_null(False), None) for values in map(cells.numbers, CONFOUNDERS)
     )
     mend = "The layout may be another year's; give this file's own as layout in release.toml"
-    for values, low, high in ((age, 0, 124), (female, 0, 1), (income, 1, 4)):
-        cells.refuse(values.name, ~values.is_between(low, high), f"not between {low} and {high}", mend)
+    for name, values, low, high in zip(CONFOUNDERS, (age, female, income), (0, 0, 1), (124, 1, 4), strict=True):
+        cells.refuse(name, ~values.is_between(low, high), f"not between {low} and {high}", mend)
     slots = [
         pl.select(code=cells.raw(name).cast(pl.String)).with_row_index("stay").filter(pl.col("code") != "")
         for name in cells.table.column_names
         if DIAGNOSIS.fullmatch(name)
     ]
-    codes = pl.concat(slots)
-    codes = codes.with_columns(map_distinct(codes["code"], icd10.normalise)).drop_nulls()
     sex = female.replace_strict({1.0: "female", 0.0: "male"}, default=None)
-    return Stays(pl.DataFrame({"age": age, "sex": sex, "income": income}), codes)
+    return Stays(pl.DataFrame({"age": age, "sex": sex, "income": income}), pl.concat(slots))
 
 
 def _fixed_width(path: Path, layout: Layout | None) -> Iterator[Cells]:

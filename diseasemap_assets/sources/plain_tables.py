@@ -1,32 +1,42 @@
 """Reads `format = "tables"`: any cohort, as a table of participants and a table of diagnoses."""
 
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from ..errors import StudyError
 from ..study import Release
+from ..terms import ages_in_days
 from .cells import YES_NO, Cells
+from .findings import Findings
+from .ids import rows_of
 from .records import (
-    Findings,
+    Diagnoses,
     Records,
     Request,
     data_files,
-    diagnoses_frame,
+    day_number,
     extra_variables,
-    icd10_codes,
     merged,
     participants_frame,
     read_variables,
-    rows_of,
     with_dialect,
     without_placeholders,
 )
 from .tabular import Table, open_table, try_table
+from .values import Variable
 
 MAX_AGE = 130
 SAME_AGE = 1e-6  # years: half a minute
-MAX_LABELS = 20_000
+PART_NUMBER = r"([ _-]*(part)?[ _-]*\d+)*"
+VOCABULARY_NAMES = {
+    "icd10": r"^(icd)?10(who)?$",
+    "icd10cm": r"^(icd)?10cm$",
+    "icd9": r"^(icd)?0?9(cm)?$",
+}
 
 
 def is_person_id(name: str) -> bool:
@@ -35,86 +45,117 @@ def is_person_id(name: str) -> bool:
 
 def read_tables(release: Release, request: Request) -> Records:
     findings = Findings()
-    people, diagnoses = _open(release, "participants"), _open(release, "diagnoses")
-    has_dates = people.find("entry_date") is not None and not (
-        people.find("entry_age") and not people.find("birth_date")
+    readers = [request.reader_of(name, findings) for name in request.all_variables]
+    people = _one_cohort(
+        [_participants(table, release, readers, findings) for table in _parts(release, "participants")]
     )
-    unit = "date" if has_dates else "age"
-    id_column, sex = people.require("person_id"), people.require("sex")
-    times = {"entry_day": people.require("entry_date" if has_dates else "entry_age", "entry_date")}
-    times["censor_day"] = people.require(f"exit_{unit}")
-    times |= {"birth_day": people.require("birth_date")} if has_dates else {}
-    times |= {"death_day": death} if (death := people.find(f"death_{unit}")) else {}
-    own = {name: column for name in request.all_variables if (column := people.find(name))}
-    cells = people.read([id_column, sex, *times.values(), *own.values()])
+    ids = people.participants["person_id"]
 
-    ids = cells.unique_ids(id_column)
-    ages: dict[str, pl.Series] = {}
+    diagnosis_tables = _parts(release, "diagnoses")
+    others = data_files(release, [*findings.files, *(table.path for table in diagnosis_tables), *request.other_files])
+    variables = people.variables
+    for path in others:
+        if table := try_table(path, is_person_id):
+            keyed = (with_dialect(table, release), table.require("person_id"))
+            for name, values in extra_variables([keyed], readers, ids, findings).items():
+                variables[name] = merged(variables.get(name), values, name, people.path, path)
+    diagnoses = [_diagnoses(table, people, findings) for table in diagnosis_tables]
+    return Records(people.participants, variables, diagnoses, findings, people.time_places)
+
+
+def labelled_people(release: Release) -> Iterator[pl.DataFrame]:
+    """The id and the label of each record."""
+    for table in _parts(release, "diagnoses"):
+        id_column, code = table.require("person_id"), table.require("code")
+        cells = table.read([id_column, code])
+        yield pl.DataFrame({"person_id": cells.ids(id_column), "label": cells.text(code)})
+
+
+def _parts(release: Release, stem: str) -> list[Table]:
+    """A table may come in numbered files, as diagnoses.csv and diagnoses_2.csv."""
+    by_name: dict[str, Path] = {}
+    for path in data_files(release):
+        if re.fullmatch(stem + PART_NUMBER, name := path.name.lower().split(".")[0]):
+            if name in by_name:
+                raise StudyError(f"{by_name[name]} and {path} could each be the {stem} table; keep one.")
+            by_name[name] = path
+    if not by_name:
+        raise StudyError(f"{release.data} has no {stem} table; add {stem}.csv (or .tsv, .csv.gz, .parquet, .xlsx).")
+    tables = [open_table(by_name[name], is_person_id, "a column named person_id") for name in sorted(by_name)]
+    if stem == "participants":  # a numbered file with no entry is a table of extra variables
+        tables = tables[:1] + [table for table in tables[1:] if table.find("entry_date", "entry_age")]
+    return [with_dialect(table, release) for table in tables]
+
+
+@dataclass(frozen=True)
+class _People:
+    path: Path
+    participants: pl.DataFrame
+    variables: dict[str, pl.Series]
+    ages: pl.DataFrame  # in years, at entry, exit and death. It has no column if the file has dates.
+    time_places: dict[str, str]
+
+
+def _participants(table: Table, release: Release, readers: list[Variable], findings: Findings) -> _People:
+    has_dates = bool(table.find("entry_date") and (table.find("birth_date") or not table.find("entry_age")))
+    unit = "date" if has_dates else "age"
+    id_column, sex = table.require("person_id"), table.require("sex")
+    times = {"entry_day": table.require("entry_date" if has_dates else "entry_age", "entry_date")}
+    censor_date = release.settings.censor_date
+    if censor_date and not has_dates:
+        raise StudyError(f"{release.settings_file}: censor_date needs dates, but {table.path.name} has ages.")
+    times["censor_day"] = table.require(f"exit_{unit}")
+    times |= {"birth_day": table.require("birth_date")} if has_dates else {}
+    times |= {"death_day": death} if (death := table.find(f"death_{unit}")) else {}
+    own = {reader.name: column for reader in readers if (column := table.find(reader.name))}
+    findings.use(table, f"participants, with {unit}s of entry and exit")
+    cells = table.read([id_column, sex, *times.values(), *own.values()])
+
+    ids, ages = cells.unique_ids(id_column), {}
     if has_dates:
         cells.learn_date_order(list(times.values()))
         days = {name: cells.days(column, is_birth=name == "birth_day") for name, column in times.items()}
         days["birth_year"] = days["birth_day"].cast(pl.Date).dt.year()
-        is_odd = ~(days["entry_day"] - days["birth_day"]).is_between(0, MAX_AGE * 365)
-        cells.refuse(times["entry_day"], is_odd, f"before birth, or over {MAX_AGE} years after it", "Correct the dates")
+        if censor_date:
+            last_day = day_number(censor_date)
+            days["censor_day"] = without_placeholders(days["censor_day"]).fill_null(last_day).clip(upper_bound=last_day)
     else:
         ages = {name: _ages(cells, column) for name, column in times.items()}
         if "death_day" in ages:
             ages["death_day"] = _snapped(ages["death_day"], [ages["censor_day"]])
-        days = {name: _in_days(years) for name, years in ages.items()}
+        days = {name: ages_in_days(years) for name, years in ages.items()}
         days["birth_day"] = pl.zeros(len(ids), pl.Int32, eager=True)
-    participants = participants_frame(people.path, ids, sex=cells.sexes(sex, release.settings.sex_codes), **days)
-    findings.files[people.path] = f"participants, with {unit}s of entry and exit"
-
-    variables = read_variables(cells, own)
-    for path in data_files(release, [people.path, diagnoses.path, *request.other_files]):
-        if table := try_table(path, is_person_id):
-            extra = extra_variables(
-                [(with_dialect(table, release), table.require("person_id"))], request.all_variables, ids
-            )
-            findings.files |= {path: f"extra variables: {', '.join(extra)}"} if extra else {}
-            for name, values in extra.items():
-                variables[name] = merged(variables.get(name), values, name, people.path, path)
-    records = _diagnoses(diagnoses, release, participants, list(ages.values()), findings)
-    return Records(participants, pl.DataFrame(variables), records, findings)
+    participants = participants_frame(table.path, ids, sex=cells.sexes(sex, release.settings.sex_codes), **days)
+    places = {name: cells.place(column) for name, column in times.items()}
+    return _People(table.path, participants, read_variables(cells, own, readers), pl.DataFrame(ages), places)
 
 
-def recorded_labels(release: Release) -> list[str]:
-    table = _open(release, "diagnoses")
-    column = table.require("code")
-    labels = one_spelling(table.read([column]).text(column)).drop_nulls().unique().sort()
-    if len(labels) > MAX_LABELS:
+def _one_cohort(parts: list[_People]) -> _People:
+    first = parts[0]
+    for part in parts[1:]:
+        is_alike = part.time_places.keys() == first.time_places.keys() and part.ages.width == first.ages.width
+        if not is_alike or part.variables.keys() != first.variables.keys():
+            raise StudyError(f"{first.path} and {part.path} are parts of one table, but their columns differ.")
+    participants = pl.concat(part.participants for part in parts)
+    if n_repeats := len(participants) - participants["person_id"].n_unique():
         raise StudyError(
-            f"{table.path} has over {MAX_LABELS:,} different labels, which is the limit; list the diseases."
+            f"{n_repeats:,} people are in more than one of {', '.join(str(part.path) for part in parts)}. "
+            'If one is an older copy, name it in release.toml, as in ignore = ["FILE"].'
         )
-    return labels.to_list()
-
-
-def one_spelling(text: pl.Series, preferred: tuple[str, ...] = ()) -> pl.Series:
-    """Names that differ only in case or spacing are one name: spelled as preferred, or else as most often."""
-    counts = text.drop_nulls().value_counts(name="_n").sort("_n", text.name, descending=True)
-    spelling = {name.casefold(): name for name in reversed(preferred)}
-    names = counts[text.name].to_list()
-    tidy = [spelling.setdefault(" ".join(name.split()).casefold(), " ".join(name.split())) for name in names]
-    return text.replace(names, tidy) if names else text
-
-
-def _open(release: Release, stem: str) -> Table:
-    files: list[Path] = [path for path in data_files(release) if path.name.lower().split(".")[0] == stem]
-    if not files:
-        raise StudyError(f"{release.data} has no {stem} table; add {stem}.csv (or .tsv, .csv.gz, .parquet, .xlsx).")
-    if len(files) > 1:
-        raise StudyError(f"{' and '.join(map(str, files))} could each be the {stem} table; keep one.")
-    return with_dialect(open_table(files[0], is_person_id, expected="a column named person_id"), release)
+    variables = {}
+    for name in first.variables:
+        pieces = [part.variables[name].to_frame("value") for part in parts]
+        if len({piece.dtypes[0] for piece in pieces if piece["value"].count()}) > 1:
+            raise StudyError(f"{name} is a number in one part of the participants table and a word in another.")
+        variables[name] = pl.concat(pieces, how="vertical_relaxed").to_series()
+    return _People(first.path, participants, variables, pl.concat(part.ages for part in parts), first.time_places)
 
 
 def _ages(cells: Cells, column: str) -> pl.Series:
     years = cells.numbers(column)
-    cells.refuse(column, years.abs() > MAX_AGE, f"an age over {MAX_AGE}", "Give ages in years")
+    mend = "Give ages in years, and leave the cell empty where there is none"
+    cells.refuse(column, years.abs() > MAX_AGE, f"an age over {MAX_AGE}", mend)
     return years
-
-
-def _in_days(years: pl.Series) -> pl.Series:
-    return (years * 365.25 + 0.5).floor().cast(pl.Int32)
 
 
 def _snapped(years: pl.Series, others: list[pl.Series]) -> pl.Series:
@@ -124,30 +165,42 @@ def _snapped(years: pl.Series, others: list[pl.Series]) -> pl.Series:
     return years
 
 
-def _diagnoses(
-    table: Table, release: Release, participants: pl.DataFrame, own_ages: list[pl.Series], findings: Findings
-) -> pl.DataFrame:
-    """`own_ages` are the participants' ages at entry, exit and death; none if they have dates."""
-    has_dates = not own_ages
-    id_column, code, primary = table.require("person_id"), table.require("code"), table.find("primary", "is_primary")
+def _diagnoses(table: Table, people: _People, findings: Findings) -> Diagnoses:
+    has_dates = not people.ages.width
+    id_column, code = table.require("person_id"), table.require("code")
     when = table.require("date", "age") if has_dates else table.require("age", "date")
     is_dated = when == table.find("date")
     if is_dated and not has_dates:
         raise StudyError(f"{table.path} has dates, but the participants have ages; give each diagnosis an age instead.")
-    cells = table.read([id_column, code, when, *([primary] if primary else [])])
-    person = rows_of(cells.ids(id_column), participants["person_id"])
+    primary, source = table.find("primary", "is_primary"), table.find("source")
+    vocabulary = table.find("vocabulary", "icd_version", "vocabulary_id")
+    position = "primary and secondary" if primary else "all taken as primary"
+    findings.use(table, f"diagnoses by {'date' if is_dated else 'age'}, {position}")
+    cells = table.read([id_column, code, when, *filter(None, [primary, source, vocabulary])])
+
+    person = rows_of(cells.ids(id_column), people.participants["person_id"])
     if is_dated:
         day = without_placeholders(cells.days(when))
     else:
-        years = _snapped(_ages(cells, when), [ages.gather(person) for ages in own_ages])
-        day = _in_days(years) + participants["birth_day"].gather(person)
+        years = _snapped(_ages(cells, when), [ages.gather(person) for ages in people.ages])
+        day = ages_in_days(years) + people.participants["birth_day"].gather(person)
     is_primary: pl.Series | bool = True
     if primary:
         meanings = YES_NO | {"primary": 1, "secondary": 0}
         is_primary = cells.decoded(primary, meanings, "yes or no (1, 0, true, false)").fill_null(0) == 1
+    origin: pl.Series | str = "diagnosis"
+    if source:
+        origin = cells.text(source).str.to_lowercase().replace_strict({"registry": "registry"}, default="diagnosis")
+        origin = origin.fill_null("diagnosis")
     text = cells.text(code)
     findings.count("Records left out because they have no code", text.null_count())
-    codes = one_spelling(text) if release.settings.coding == "labels" else icd10_codes(text, findings)
-    position = "primary and secondary" if primary else "all taken as primary"
-    findings.files[table.path] = f"diagnoses by {'date' if is_dated else 'age'}, {position}"
-    return diagnoses_frame(person, codes, day, is_primary)
+    stated = _vocabularies(cells.text(vocabulary)) if vocabulary else None
+    return Diagnoses.of(cells.place(code), person, text, day, is_primary, stated, origin)
+
+
+def _vocabularies(names: pl.Series) -> pl.Series:
+    meanings = {}
+    for name in names.drop_nulls().unique():
+        spelling = re.sub(r"\.0$|[\W_]", "", name.lower())
+        meanings[name] = next((key for key, shape in VOCABULARY_NAMES.items() if re.match(shape, spelling)), "other")
+    return names.replace(meanings) if meanings else names

@@ -58,3 +58,12 @@ def as_list(values: pl.Series) -> pl.Series | None:
         .then(unquoted)
         .otherwise(cell.str.strip_chars("[] ").str.replace_all(r"\s*,\s*|\s+", "|").str.split("|"))
     ).to_series()
+
+
+def one_spelling(text: pl.Series, preferred: tuple[str, ...] = ()) -> pl.Series:
+    """Names that differ only in case or spacing are one name: spelled as preferred, or else as most often."""
+    counts = text.alias("name").drop_nulls().value_counts().sort("count", "name", descending=True)
+    spelling = {name.casefold(): name for name in reversed(preferred)}
+    names = counts["name"].to_list()
+    tidy = [spelling.setdefault(" ".join(name.split()).casefold(), " ".join(name.split())) for name in names]
+    return text.replace(names, tidy) if names else text

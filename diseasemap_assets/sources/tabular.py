@@ -1,6 +1,6 @@
 """Opens any table that a user may have, finds its header, and streams the wanted columns.
 
-This is the only module that knows file formats. What the cells mean is in `cells`.
+Only this module and `delimited` know file formats. What the cells mean is in `cells`.
 """
 
 import csv
@@ -17,12 +17,11 @@ import charset_normalizer
 import fastexcel
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.parquet
 
 from ..errors import StudyError
 from .cells import Cells, Dialect
+from .delimited import MAX_LINE_BYTES, DelimitedText, open_bytes, refuse_repeated
 
 TEXT = ("", ".csv", ".tsv", ".txt", ".tab", ".dat")
 COMPRESSED = (".gz", ".bz2", ".zst")
@@ -31,7 +30,6 @@ WORKBOOK = (".xlsx", ".xlsm", ".xls", ".ods")
 STATISTICS_PACKAGE = (".dta", ".sas7bdat", ".sav")
 MAX_TITLE_LINES = 50
 MAX_COLUMNS = 100_000
-MAX_LINE_BYTES = 8 << 20
 BATCH_ROWS = 250_000
 
 
@@ -66,12 +64,6 @@ def reading(path: Path, place: Callable[[], str] = str) -> Iterator[None]:
     raise StudyError(f"{path}{place()} cannot be read: {cause}.")
 
 
-def open_bytes(path: Path) -> Any:
-    suffix = path.suffix.lower()
-    codec = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}.get(suffix)
-    return pa.input_stream(path.open("rb") if codec else str(path), compression=codec)
-
-
 @dataclass
 class Table:
     path: Path
@@ -79,6 +71,7 @@ class Table:
     header_line: int  # 0 where rows are not lines of text
     _stream: Callable[[list[str]], Iterator[pa.Table]] = field(repr=False)
     dialect: Dialect = field(default_factory=Dialect)
+    used: set[str] = field(default_factory=set)  # the columns read so far
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -98,6 +91,10 @@ class Table:
                 return matches[0]
         return None
 
+    def set_aside(self, column: str) -> None:
+        """Keep `find` from giving a column whose name misleads."""
+        self._by_name.pop(plain(column).replace("_", ""), None)
+
     def require(self, *names: str) -> str:
         if (column := self.find(*names)) is None:
             raise StudyError(f"{self.path} has no column named {' or '.join(names)}; add it to the header.")
@@ -106,6 +103,7 @@ class Table:
     def batches(self, columns: Sequence[str]) -> Iterator[pa.Table]:
         """The columns, and each row's line in the file as `_line`."""
         next_line = self.header_line + 1
+        self.used.update(columns)
         with reading(self.path, lambda: f" (after line {next_line - 1:,})"):
             for batch in self._stream(list(dict.fromkeys(columns))):
                 yield batch.append_column("_line", pa.array(range(next_line, next_line + len(batch)), pa.int64()))
@@ -178,10 +176,10 @@ def try_table(path: Path, is_key: Callable[[str], bool], is_quoted: bool = True)
 
 
 def read_lines(path: Path) -> list[str]:
-    """A small file's lines, or the rows of a workbook's first sheet joined by tabs."""
+    """A small file's lines, or the rows of a workbook's sheets joined by tabs."""
     with reading(path):
         if kind_of(path) in WORKBOOK:
-            return ["\t".join(cell or "" for cell in row) for row in next(_sheets(path)).iter_rows()]
+            return ["\t".join(cell or "" for cell in row) for sheet in _sheets(path) for row in sheet.iter_rows()]
         with open_bytes(path) as stream:
             content = stream.read()
         return str(content.decode(_encoding(content)).removeprefix("\ufeff")).splitlines()
@@ -226,77 +224,8 @@ def _text(path: Path, is_key: Callable[[str], bool], is_quoted: bool) -> Table |
         return None
     _, index, separator, header = max(headers, key=lambda candidate: candidate[0])
     columns = [name.strip() for name in header]
-    options = _TextOptions(path, columns, index + 1, separator, encoding, is_quoted or separator != "\t")
-    return Table(path, columns, index + 1, options.stream, Dialect(separator=separator))
-
-
-@dataclass
-class _TextOptions:
-    path: Path
-    columns: list[str]
-    header_line: int
-    separator: str
-    encoding: str
-    is_quoted: bool
-
-    def stream(self, wanted: list[str]) -> Iterator[pa.Table]:
-        if repeated := [name for name in wanted if self.columns.count(name) > 1]:
-            raise StudyError(f"{self.path} has more than one column named {repeated[0]}; keep one.")
-        problems = []
-
-        def judge(row: Any) -> str:
-            if not row.text.strip(' \t,;|"\x1a'):
-                return "skip"
-            problems.append(
-                f"{self.path}, line {row.number:,}: {row.actual_columns} cells where the header has "
-                f"{row.expected_columns}. The file may be cut off, or a cell may need quotes; mend or export it again."
-            )
-            return "error"
-
-        position = {name: str(i) for i, name in enumerate(self.columns)}
-        last = str(len(self.columns) - 1)
-        read = list(dict.fromkeys([*(position[name] for name in wanted), last]))
-        try:
-            with open_bytes(self.path) as stream:
-                for batch in pyarrow.csv.open_csv(
-                    stream,
-                    pyarrow.csv.ReadOptions(
-                        use_threads=False,  # or bad rows have no number
-                        block_size=2 * MAX_LINE_BYTES,
-                        skip_rows=self.header_line,
-                        column_names=[str(i) for i in range(len(self.columns))],
-                        encoding="utf8" if self.encoding in ("ascii", "utf_8") else self.encoding,
-                    ),
-                    pyarrow.csv.ParseOptions(
-                        delimiter=self.separator,
-                        quote_char='"' if self.is_quoted else False,
-                        newlines_in_values=True,
-                        ignore_empty_lines=False,
-                        invalid_row_handler=judge,
-                    ),
-                    pyarrow.csv.ConvertOptions(
-                        include_columns=read,
-                        column_types={last: pa.binary()} | {position[name]: pa.string() for name in wanted},
-                        null_values=[""],
-                        strings_can_be_null=True,
-                    ),
-                ):
-                    # An unclosed quote in the last column swallows the rows below it without changing any count.
-                    if pc.any(pc.match_substring_regex(batch[last], self._whole_row)).as_py():
-                        raise StudyError(f"{self.path}: a quotation mark in column {self.columns[-1]} is never closed.")
-                    yield pa.Table.from_batches([batch.select([position[name] for name in wanted])]).rename_columns(
-                        wanted
-                    )
-        except pa.ArrowInvalid as error:
-            if not problems and "Empty CSV" not in str(error) and "Could not skip" not in str(error):
-                raise
-        if problems:
-            raise StudyError(problems[0])
-
-    @property
-    def _whole_row(self) -> str:
-        separator = f"\\x{ord(self.separator):02x}"
-        return f"\\n([^\\n{separator}]*{separator}){{{min(len(self.columns) - 1, 30)}}}"
+    text_file = DelimitedText(path, columns, index + 1, separator, encoding, is_quoted or separator != "\t")
+    return Table(path, columns, index + 1, text_file.stream, Dialect(separator=separator))
 
 
 def _parquet(path: Path) -> Table:
@@ -337,8 +266,9 @@ def _workbook(path: Path, is_key: Callable[[str], bool]) -> Table | None:
     sheet, index, columns = found[0]
 
     def stream(wanted: list[str]) -> Iterator[pa.Table]:
-        chosen = [sheet.to_series(columns.index(name)).alias(name) for name in wanted]
-        yield pl.DataFrame(chosen).slice(index + 1).to_arrow()
+        refuse_repeated(path, columns, wanted)
+        rows = sheet.slice(index + 1).to_arrow()
+        yield rows.select([columns.index(name) for name in wanted]).rename_columns(wanted)
 
     return Table(path, columns, index + 1, stream)
 
@@ -358,6 +288,6 @@ def _statistics_file(path: Path) -> Table:
 
     def stream(wanted: list[str]) -> Iterator[pa.Table]:
         for offset in range(0, about.number_rows, 2 * BATCH_ROWS):
-            yield attempt(usecols=wanted, row_offset=offset, row_limit=2 * BATCH_ROWS)[0].select(wanted).to_arrow()
+            yield attempt(usecols=wanted, row_offset=offset, row_limit=2 * BATCH_ROWS)[0].to_arrow().select(wanted)
 
     return Table(path, list(about.column_names), 0, stream)

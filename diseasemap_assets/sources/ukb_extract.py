@@ -7,13 +7,20 @@ import polars as pl
 
 from ..errors import StudyError
 from .cells import Cells
-from .records import merged, refuse_disagreement, rows_of
+from .ids import is_listed, rows_in, rows_of
+from .records import merged, refuse_disagreement
 from .tabular import Table
-from .ukb_fields import BY_INSTANCE, CODINGS, Column, describe, first_occurrence_fields, parse_column
+from .ukb_fields import BY_INSTANCE, CODINGS, Column, describe, first_occurrence_fields
+from .ukb_titles import columns_by_field, require_one_meaning, require_serum_values
 
 Parser = Callable[[Cells, str], pl.Series]
 FIRST_OCCURRENCES = 0  # all those fields as one, with the field id as the slot
 SECOND_INSTANCE = 1000  # the slot at which the next death certificate's causes start
+
+
+def is_withdrawn_id(ids: pl.Series) -> pl.Series:
+    """UK Biobank puts a negative number in place of the id of someone who has withdrawn."""
+    return ids.str.contains(r"^-\d+$")
 
 
 def answers(field: int) -> Parser:
@@ -28,10 +35,7 @@ class ParticipantFile:
     id_column: str
 
     def __post_init__(self) -> None:
-        self.columns: dict[Column, list[str]] = {}
-        for name in self.table.columns:
-            if column := parse_column(name):
-                self.columns.setdefault(column, []).append(name)
+        self.columns = columns_by_field(self.table)
 
     def slots(self, field: int) -> dict[int, str]:
         """The columns of a field that holds many values for a person, by their index."""
@@ -54,6 +58,8 @@ class Extract:
         columns, fields = set(columns), set(fields)
         self.parts: list[tuple[ParticipantFile, Cells, pl.Series]] = []
         for file in files:
+            for column in columns & file.columns.keys():
+                require_one_meaning(file.table, column, file.columns[column])
             names = [name for column in sorted(columns) for name in file.columns.get(column, [])]
             stacks = {field: slots for field in fields if (slots := file.slots(field))}
             if names or stacks:
@@ -62,7 +68,7 @@ class Extract:
         self.ids = pl.concat([ids for file, _, ids in self.parts if Column(31) in file.columns]).unique(
             maintain_order=True
         )
-        self._row_in_file = [rows_of(self.ids, ids) for _, _, ids in self.parts]
+        self._row_in_file = [rows_in(ids, self.ids) for _, _, ids in self.parts]
         for (file, _, _), row in zip(self.parts, self._row_in_file, strict=True):
             if len(row) and row.null_count() == len(row):
                 raise StudyError(
@@ -75,9 +81,16 @@ class Extract:
         for (file, cells, _), row in zip(self.parts, self._row_in_file, strict=True):
             # Fields 189 and 22189 are one score, rounded differently: the later column is used.
             for name in file.columns.get(column, [])[-1:]:
-                values = merged(values, parse(cells, name).gather(row), describe(column.field), source, file.table.path)
+                own = parse(cells, name)
+                require_serum_values(file.table, column, name, own)
+                values = merged(values, own.gather(row), describe(column.field), source, file.table.path)
                 source = source or file.table.path
         return values
+
+    def place(self, field: int) -> str:
+        """Where a field is, for a message."""
+        paths = [file.table.path for file, _, _ in self.parts if any(column.field == field for column in file.columns)]
+        return ", ".join([*map(str, paths[:1]), describe(field)])
 
     def many(self, field: int, parse: Parser) -> pl.DataFrame | None:
         """A row for each value: `person`, `slot` and `value`. None if no file has the field."""
@@ -109,12 +122,13 @@ class Extract:
                 stack.refuse("value", ~stack.raw("slot").is_in(list(slots)), "more codes than date columns", mend)
         return codes.join(dates.rename({"value": "day"}), on=["person", "slot"], how="left", maintain_order="left")
 
-    def require_everyone(self, field: int, withdrawn: frozenset[str]) -> None:
+    def require_everyone(self, field: int, left_out: frozenset[str]) -> None:
         """Someone missing from the file that holds an outcome would silently never have it."""
         holders = [(file, row) for (file, cells, _), row in zip(self.parts, self._row_in_file) if field in cells.stacks]
         if holders:
             is_absent = pl.select(pl.all_horizontal(row.is_null().alias(str(i)) for i, (_, row) in enumerate(holders)))
-            if n_absent := len(set(self.ids.filter(is_absent.to_series())) - withdrawn):
+            absent = self.ids.filter(is_absent.to_series())
+            if n_absent := (~is_listed(absent, left_out) & ~is_withdrawn_id(absent)).sum():
                 raise StudyError(
                     f"{holders[0][0].table.path} has no row for {n_absent:,} participants, so their "
                     f"{describe(field)} is "

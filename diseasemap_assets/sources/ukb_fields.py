@@ -4,10 +4,12 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from .. import icd10
+import simple_icd_10
+
+from ..errors import StudyError
 from .blood_tests import BLOOD_TESTS
 from .spellings import MONTHS
-from .tabular import plain
+from .tabular import Table, plain
 
 
 class Column(NamedTuple):
@@ -111,13 +113,30 @@ GROUPED: dict[str, tuple[int, dict[int, str] | dict[int, float]]] = {
 MEASURED = {"height": 50, "bmi": 21001, "townsend": 22189} | {name: test.field for name, test in BLOOD_TESTS.items()}
 WOMEN_ONLY = ("hrt", "children")
 
-_FIELD = r"(?<![a-z0-9])p(\d+)(?:_i(\d+))?(?:_a(\d+))?$"  # the Research Analysis Platform
+_FIELD = r"(?:^|participant_)p(\d+)(?:_i(\d+))?(?:_a(\d+))?$"  # the Research Analysis Platform
 _NUMBERED = r"(?:^|^[fnsx]_?|^ts_|_f)(\d+)_(\d+)_(\d+)$"  # ukbconv, and what R, Stata and ukbtools make of it
 _TITLED = r"(?:participant_)?(.+?)(?:_instance_(\d+))?(?:_array_(\d+))?$"
 
 
 def is_id(name: str) -> bool:
     return bool(re.fullmatch(r"(\w+_)?eid|participant_id(_participant_eid)?|person_?id", name))
+
+
+def id_column(table: Table) -> str:
+    """The column of the person's own id, which `mother_eid` beside `eid` is not."""
+    candidates = [name for name in table.columns if is_id(plain(name))]
+    for shape in (r"((f|n|participant)_)?eid", r"participant_id.*|person_?id", r"(hesin|death|olink)\w*_eid", r".*"):
+        found = [name for name in candidates if re.fullmatch(shape, plain(name))]
+        if len(found) > 1:
+            raise StudyError(f"{table.path}: {' and '.join(found)} could each be the person's id; name that one eid.")
+        if found:
+            break
+    return found[0]
+
+
+def is_by_number(name: str) -> bool:
+    """Whether a column's name gives its field's id, and not only a title that fields may share."""
+    return bool(re.search(_FIELD, plain(name)) or re.search(_NUMBERED, plain(name)))
 
 
 def parse_column(name: str) -> Column | None:
@@ -142,7 +161,8 @@ def _fields_by_title() -> dict[str, int]:
 @cache
 def first_occurrence_fields() -> dict[int, str]:
     """The fields "Date E11 first reported": one for each category, in steps of two, with cancers left out."""
-    codes = icd10.categories(with_cm=False)
+    current = {code for code in simple_icd_10.get_all_codes(False) if simple_icd_10.is_category(code)}
+    codes = sorted(current | {"A90", "A91", "B59", "I84"})  # the fields were numbered before the WHO dropped these
     runs = ((130000, "A00", "B99"), (130622, "D50", "Q99"))
     return {
         first + 2 * position: code

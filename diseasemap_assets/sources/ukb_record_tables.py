@@ -1,13 +1,16 @@
 """UK Biobank's record tables, which have a row for each hospital episode, diagnosis, death or cause of death."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import polars as pl
 
 from ..errors import StudyError
 from .cells import Cells
-from .records import Findings, diagnoses_frame, icd9_cancers, icd10_codes, rows_of
+from .findings import Findings
+from .ids import rows_of
+from .records import Diagnoses
 from .tabular import Table
+from .ukb_fields import id_column
 
 # Each table is known by these columns. The last entry catches the record tables that are not used.
 KINDS = {
@@ -37,20 +40,19 @@ def kind_of_record_table(table: Table) -> str | None:
 
 
 class RecordTables:
-    def __init__(
-        self, tables: dict[str, list[Table]], people: pl.Series, id_column: Callable[[Table], str], findings: Findings
-    ) -> None:
-        self.tables, self.people, self.id_column, self.findings = tables, people, id_column, findings
+    def __init__(self, tables: dict[str, list[Table]], people: pl.Series, findings: Findings) -> None:
+        self.tables, self.people, self.findings = tables, people, findings
 
     def _read(
         self, kind: str, *required: str, optional: tuple[str, ...] = ()
     ) -> Iterator[tuple[Cells, dict[str, str], pl.Series]]:
         for table in self.tables.get(kind, []):
+            self.findings.use(table, f"the {kind} table")
             table.dialect.usual_order = "day_first"  # as the data portal writes them
             columns = {name: table.require(*_spellings(name, kind)) for name in required}
             columns |= {name: column for name in optional if (column := table.find(*_spellings(name, kind)))}
-            cells = table.read([self.id_column(table), *columns.values()])
-            yield cells, columns, rows_of(cells.ids(self.id_column(table)), self.people)
+            cells = table.read([id_column(table), *columns.values()])
+            yield cells, columns, rows_of(cells.ids(id_column(table)), self.people)
 
     def deaths(self) -> pl.DataFrame:
         parts = [pl.DataFrame(schema={"person": pl.UInt32, "day": pl.Int32})]
@@ -67,7 +69,7 @@ class RecordTables:
             )
         return pl.concat(parts)
 
-    def diagnoses(self) -> Iterator[pl.DataFrame]:
+    def diagnoses(self) -> Iterator[Diagnoses]:
         if not {"hesin", "hesin_diag"} <= set(self.tables):
             return
         episodes = self._episodes()
@@ -79,12 +81,12 @@ class RecordTables:
             is_orphan = dated["is_known"].is_null() & person.is_not_null()
             mend = "The hesin table may be cut off or from another release; export the two together"
             cells.refuse(columns["ins_index"], is_orphan, "a diagnosis whose episode is not in hesin", mend)
-            codes = icd10_codes(cells.text(columns["diag_icd10"]), self.findings)
-            yield diagnoses_frame(person, codes, dated["day"], _is_primary(cells, columns["level"]))
-            if "diag_icd9" in columns:
-                yield diagnoses_frame(
-                    person, icd9_cancers(cells.text(columns["diag_icd9"])), dated["day"], False, "registry"
-                )
+            is_primary = _is_primary(cells, columns["level"])
+            for vocabulary in ("icd10", "icd9"):
+                if column := columns.get(f"diag_{vocabulary}"):
+                    yield Diagnoses.of(
+                        cells.place(column), person, cells.text(column), dated["day"], is_primary, vocabulary
+                    )
 
     def _episodes(self) -> pl.DataFrame:
         """UK Biobank dates a diagnosis by the start of its episode, or failing that by the admission."""

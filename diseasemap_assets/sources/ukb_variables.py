@@ -7,13 +7,16 @@ import polars as pl
 
 from ..errors import StudyError
 from .cells import Cells, without_point_zero
+from .findings import Findings
 from .records import Request
 from .ukb_extract import Extract, answers
 from .ukb_fields import CODINGS, GROUPED, MEASURED, RENUMBERED, Column, describe, parse_column
+from .values import Variable
 
-NO_ANSWER = ["-1", "-3", "do not know", "prefer not to answer"]
-# In a field of whole numbers these are answer codes, not amounts. -10 is "less than one".
-SPECIAL_NUMBERS = {-10.0: 0.0} | dict.fromkeys([-1.0, -2.0, -3.0, -6.0, -7.0, -121.0, -818.0])
+# Visits use -1 and -3 for these, and online questionnaires -121 and -818.
+NO_ANSWER = ["-1", "-3", "-121", "-818", "do not know", "prefer not to answer"]
+# In a field with no other negative value these are answer codes, not amounts. -10 is "less than one".
+SPECIAL_NUMBERS = {-10.0: 0.0} | dict.fromkeys([-1.0, -2.0, -3.0, -6.0, -7.0])
 MOST_ANSWER_CODES = 25
 MANY_VALUED = {"sbp": (4080, 93), "education": (6138,)}
 
@@ -45,10 +48,11 @@ def source_of(name: str) -> Source | None:
     return Source(name, column) if column else None
 
 
-def derive(source: Source, extract: Extract, request: Request) -> pl.Series | None:
+def derive(source: Source, extract: Extract, request: Request, findings: Findings) -> pl.Series | None:
+    reader = request.reader_of(source.name, findings)
     if source.name == "sbp":
         automated, manual = (
-            _per_person(extract, extract.many(field, Cells.numbers), pl.mean("value")) for field in source.fields
+            _per_person(extract, extract.many(field, reader.numbers), pl.mean("value")) for field in source.fields
         )
         return automated if automated is None or manual is None else automated.fill_null(manual)
     if source.name == "education":
@@ -59,7 +63,7 @@ def derive(source: Source, extract: Extract, request: Request) -> pl.Series | No
     if source.column is None:
         return _gave_answer(source, extract)
     if source.name in MEASURED:
-        return extract.single(source.column, Cells.numbers)
+        return extract.single(source.column, reader.numbers)
     if source.name in GROUPED or (source.field in CODINGS and source.name not in request.numeric):
         groups = (
             GROUPED[source.name][1]
@@ -67,8 +71,10 @@ def derive(source: Source, extract: Extract, request: Request) -> pl.Series | No
             else {code: str(code) for code in CODINGS[source.field] if code not in (-1, -3)}
         )
         codes = extract.single(source.column, answers(source.field))
-        return None if codes is None else codes.replace_strict(groups, default=None)
-    return extract.single(source.column, partial(_any_field, source=source, request=request))
+        if codes is None:
+            return None
+        return reader.possible(codes.cast(pl.Float64)).cast(pl.Int64).replace_strict(groups, default=None)
+    return extract.single(source.column, partial(_any_field, source=source, request=request, reader=reader))
 
 
 def _per_person(extract: Extract, values: pl.DataFrame | None, summary: pl.Expr) -> pl.Series | None:
@@ -89,18 +95,22 @@ def _gave_answer(source: Source, extract: Extract) -> pl.Series | None:
     return None if answered is None else answered.fill_null(0.0).fill_nan(None)
 
 
-def _any_field(cells: Cells, column: str, source: Source, request: Request) -> pl.Series:
-    text = cells.text(column)
+def _any_field(cells: Cells, column: str, source: Source, request: Request, reader: Variable) -> pl.Series:
     mend = f'Ask about one answer, as in "p{source.field}:1"'
-    cells.refuse(column, text.str.contains(r"\||^\["), "several answers in one cell", mend)
-    if source.name in request.categorical or (values := cells.try_numbers(column))[0].count() == 0:
-        return without_point_zero(text).set(text.str.to_lowercase().is_in(NO_ANSWER).fill_null(False), None)
-    numbers, is_bad = values
-    cells.refuse(column, is_bad & ~text.str.to_lowercase().is_in(NO_ANSWER), "not a number", "Export raw codes")
+    cells.refuse(column, cells.text(column).str.contains(r"\||^\["), "several answers in one cell", mend)
+    cells = reader.prepared(cells, column)
+    numbers, is_word = cells.try_numbers(column)
+    if source.name in request.categorical or not numbers.count():
+        answer = without_point_zero(cells.text(column))
+        is_ruled_out = numbers.is_not_null() & reader.possible(numbers).is_null()
+        return answer.set(answer.str.to_lowercase().is_in(NO_ANSWER).fill_null(False) | is_ruled_out, None)
+    cells.refuse(column, is_word, "not a number", "Export raw codes")
+    numbers = numbers.replace(dict.fromkeys([-121.0, -818.0]))
+    if set(numbers.filter(numbers < 0).unique()) <= set(SPECIAL_NUMBERS):
+        numbers = numbers.replace(SPECIAL_NUMBERS)
+    numbers = reader.possible(numbers)
     if not (numbers == numbers.round()).all():
         return numbers
-    if set(numbers.filter(numbers < 0)) <= set(SPECIAL_NUMBERS):
-        numbers = numbers.replace(SPECIAL_NUMBERS)
     levels = set(numbers.drop_nulls())
     if len(levels) <= MOST_ANSWER_CODES and not levels <= {0.0, 1.0} and source.name not in request.numeric:
         raise StudyError(

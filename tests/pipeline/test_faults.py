@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from support import QUICK, assert_same, atlas_path, cli, results_of, run, table, write_files, write_tables_study
 
-from diseasemap_assets import atlas_file
+from diseasemap_assets.atlas import file as atlas_file
 from diseasemap_assets.fitting import Fitter
 from diseasemap_assets.study import Study
 
@@ -79,7 +79,7 @@ def test_a_full_disk_leaves_the_atlas_and_the_next_run_finishes(target, small, u
     write_tables_study(small, QUICK, years=14)
     with monkeypatch.context() as patch:
         patch.setattr(*target, fill)
-        assert "No space left on device" in cli("run", small, ok=False)
+        assert "no space left" in cli("run", small, ok=False)
     assert_same(results_of(small), old)
     run(small)
     assert_same(results_of(small), undisturbed)

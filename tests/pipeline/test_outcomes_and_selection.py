@@ -6,8 +6,9 @@ import pytest
 
 from diseasemap_assets.biomarkers import outcomes as biomarker_outcomes
 from diseasemap_assets.biomarkers.panel import candidates, choose_panel
-from diseasemap_assets.diseases.disease import Disease
-from diseasemap_assets.diseases.selection import select_codes
+from diseasemap_assets.outcomes.disease import Disease
+from diseasemap_assets.outcomes.selection import select_codes
+from diseasemap_assets.outcomes.vocabularies import VOCABULARIES
 from diseasemap_assets.risk_factors.fits import Fit
 from diseasemap_assets.risk_factors.outcomes import Outcomes, prior_cancer
 from diseasemap_assets.risk_factors.population import Design
@@ -16,11 +17,13 @@ from diseasemap_assets.schemas import cohort as tables
 from diseasemap_assets.schemas import conform
 from diseasemap_assets.settings import BiomarkerSettings, RiskFactorSettings, Settings
 from diseasemap_assets.terms import tertiles
+from diseasemap_assets.variables import key
 
 ENTRY, EXIT = 100, 200
+ICD10 = VOCABULARIES["icd10"]
 
 
-def one_person(codes, records):
+def one_person(codes, records, settings=None):
     """Records are (code, day) for a primary diagnosis, with "secondary", "registry" or "history" after them if not."""
     cohort = pl.DataFrame({"member": [0], "sex": "female", "entry_age_days": ENTRY, "exit_age_days": EXIT}).cast(
         {"member": pl.UInt32}
@@ -30,7 +33,7 @@ def one_person(codes, records):
             "member": 0,
             "code": code,
             "age_days": day,
-            "is_primary": not kind,
+            "is_primary": kind in ([], ["crosswalk"]),
             "origin": "diagnosis" if kind in ([], ["secondary"]) else kind[0],
         }
         for code, day, *kind in [*records, ("Z00", 150)]
@@ -39,7 +42,7 @@ def one_person(codes, records):
     lists = {
         "risk_factors": [Disease("it", tuple(codes.split())), Disease("other", ("Z00",)), Disease("rival", ("K80",))]
     }
-    found = select_codes(lists, cohort, diagnoses, Settings(), is_labels=False)
+    found = select_codes(lists, cohort, diagnoses, settings or Settings(), vocabulary=ICD10)
     return cohort, diagnoses, conform(tables.DISEASES, found.diseases), found
 
 
@@ -47,7 +50,7 @@ def risk_outcome(codes, records, rivals=None, landmark=0, **settings):
     cohort, diagnoses, diseases, found = one_person(codes, records)
     design = Design(np.array([0]), (), np.empty((1, 0)), np.array([ENTRY]), np.zeros(1), {})
     outcomes = Outcomes(
-        cohort, diagnoses, diseases, found.disease_codes, RiskFactorSettings(**settings), is_labels=False
+        cohort, diagnoses, diseases, found.disease_codes, RiskFactorSettings(**settings), vocabulary=ICD10
     )
     ((_, outcome),) = outcomes.of(
         [("it", "female")], {"female": design}, rivals and {("it", "female"): frozenset(rivals)}, landmark
@@ -74,6 +77,7 @@ def risk_outcome(codes, records, rivals=None, landmark=0, **settings):
         ("C50", [("C509", 120, "registry")], (EXIT, 0)),
         ("C50", [("C34", 120, "registry"), ("C501", 150)], (120, 0)),
         ("C50", [("D12", 120), ("C50", 150)], (120, 0)),
+        ("I21", [("I219", 50, "crosswalk"), ("I21", 150)], "left out"),
         ("H25", [("H60", 120), ("H25", 150)], (150, 1)),
     ],
 )
@@ -94,7 +98,7 @@ def test_the_outcomes_settings():
     [(("C50", ENTRY, "registry"), True), (("ICD9", 5, "registry"), True), (("C44", 5), False), (("C50", 101), False)],
 )
 def test_cancer_by_entry(record, is_prior):
-    assert len(prior_cancer(*one_person("I21", [record])[:2], is_labels=False)) == is_prior
+    assert len(prior_cancer(*one_person("I21", [record])[:2], vocabulary=ICD10)) == is_prior
 
 
 @pytest.mark.parametrize(
@@ -107,10 +111,13 @@ def test_cancer_by_entry(record, is_prior):
         ([("E11", ENTRY, "history")], {}, (0, 0)),
         ([("E11", ENTRY, "history"), ("E119", 150)], {"baseline_history": False}, (50, 1)),
         ([("E11", 120, "history"), ("E119", 130, "registry")], {}, (100, 0)),
+        ([("E110", 50, "registry"), ("E119", 150)], {}, (0, 0)),
+        ([("E110", 50, "registry"), ("E119", 150)], {"baseline_history": False}, (50, 1)),
+        ([("E119", 50, "crosswalk"), ("E119", 150)], {}, (0, 0)),
     ],
 )
 def test_the_biomarker_outcome(records, settings, expected):
-    cohort, _, diseases, found = one_person("E119", records)
+    cohort, _, diseases, found = one_person("E119", records, Settings(biomarkers=settings))
     outcome = biomarker_outcomes.Outcomes(cohort, found.first_records, diseases, BiomarkerSettings(**settings)).of("it")
     assert (outcome.days[0], len(outcome.cases)) == expected
 
@@ -122,7 +129,7 @@ def test_a_disease_is_of_one_sex_at_99_percent_of_100(women, men, sex):
     cohort = pl.DataFrame({"sex": ["female"] * women + ["male"] * men, "entry_age_days": 0}).with_row_index("member")
     diagnoses = cohort.select("member", code=pl.lit("N40"), origin=pl.lit("diagnosis"), is_primary=False, age_days=5)
     assert (
-        select_codes({"risk_factors": [Disease("it", ("N40",))]}, cohort, diagnoses, Settings(), False).diseases[0][
+        select_codes({"risk_factors": [Disease("it", ("N40",))]}, cohort, diagnoses, Settings(), ICD10).diseases[0][
             "sex"
         ]
         == sex
@@ -203,7 +210,7 @@ def test_the_panel_drops_by_missingness_and_then_by_priority():
             "own": b,
         }
     )
-    reasons = [row["reason"] for row in choose_panel(values, BiomarkerSettings())]
+    reasons = [row["reason"] for row in choose_panel(values.rename(key), BiomarkerSettings())]
     assert [reason.split(" (")[0] for reason in reasons] == [
         "missing in over 18% of the cohort",
         "kept",
@@ -211,5 +218,5 @@ def test_the_panel_drops_by_missingness_and_then_by_priority():
         "the same for everyone",
         "kept",
     ]
-    logged = candidates(pl.DataFrame({"crp": [0.0, 2.0, 4.0]}), BiomarkerSettings(panel=["crp"], log=True))
-    assert logged["crp"].exp().to_list() == pytest.approx([1, 2, 4])
+    logged = candidates(pl.DataFrame({key("crp"): [0.0, 2.0, 4.0]}), BiomarkerSettings(panel=["crp"], log=True))
+    assert logged[key("crp")].exp().to_list() == pytest.approx([1, 2, 4])

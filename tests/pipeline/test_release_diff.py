@@ -2,7 +2,7 @@ import json
 
 import polars as pl
 
-from diseasemap_assets.atlas_file import PUBLISHED
+from diseasemap_assets.atlas.file import PUBLISHED
 from diseasemap_assets.release_diff import diff
 from diseasemap_assets.schemas import empty
 from diseasemap_assets.settings import Settings

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import FORMULA_NAME, QUICK, atlas_path, cli, run, table, write_files
 
-from diseasemap_assets.atlas_file import PUBLISHED
-from diseasemap_assets.disclosure import Disclosure, protect
+from diseasemap_assets.atlas.disclosure import Disclosure, protect
+from diseasemap_assets.atlas.file import PUBLISHED
 from diseasemap_assets.report.catalogue import DISEASE_FIGURES, FIGURES, made
 from diseasemap_assets.report.methods_text import methods_markdown
 from diseasemap_assets.report.results import opened

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pyreadstat
 import pytest
-from support import cohort_of, write_files
+from support import cohort_of, variables_of, write_files
 
 from diseasemap_assets.comorbidity.sources import discharge_source
 from diseasemap_assets.errors import StudyError
@@ -39,8 +39,10 @@ def omop_cohort(folder, **changes):
 def test_omop_follow_up_measurements_and_codes(tmp_path):
     cohort = omop_cohort(tmp_path)
     follow_up = cohort.members.select("person_id", pl.col("exit_age_days") - pl.col("entry_age_days"), "has_died")
-    assert follow_up.rows() == [("-9000000000000000001", 1826, False), ("2", 365, True)]
-    assert cohort.variables["glucose"].to_list() == pytest.approx([5.5, 5.55])
+    assert follow_up.rows() == [("-9000000000000000001", 3652, False), ("2", 365, True)]
+    unbridged = omop_cohort(tmp_path / "unbridged", **{"release.toml": ("[omop]", "[omop]\nbridge_days = 0")})
+    assert (unbridged.members["exit_age_days"] - unbridged.members["entry_age_days"]).to_list() == [1826, 365]
+    assert variables_of(cohort)["glucose"].to_list() == pytest.approx([5.5, 5.55])
     assert sorted(cohort.diagnoses.select("code", "is_primary").rows()) == [
         ("I2109", True),
         ("ICD9", False),
@@ -88,7 +90,7 @@ def test_nis_as_delivered_and_converted(form, tmp_path, monkeypatch):
     path = tmp_path / ("crlf.asc" if form == "crlf" else f"core.{form}")
     expected = (
         [(55, "female", 2), (60, "male", 4), (None, "female", 1), (80, "male", None)],
-        ["I10", "I2109", "I214", "K802"],
+        ["I10", "I2109", "I214", "K802", "invl"],
     )
     assert stays_in(path, tmp_path / "layout.txt") == expected
 

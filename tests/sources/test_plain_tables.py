@@ -4,12 +4,12 @@ import io
 import polars as pl
 import pytest
 import xlsxwriter
-from support import cli, cohort_of, write_files
+from support import cli, cohort_of, variables_of, write_files
 
-from diseasemap_assets.diseases.builtin import builtin_list
-from diseasemap_assets.diseases.lists import disease_lists
 from diseasemap_assets.errors import StudyError
-from diseasemap_assets.icd10 import categories, chapter
+from diseasemap_assets.outcomes.builtin import builtin_list
+from diseasemap_assets.outcomes.lists import disease_lists
+from diseasemap_assets.outcomes.vocabularies.icd10 import categories, chapter
 from diseasemap_assets.study import Study
 
 SETTINGS = '[risk_factors]\ncovariates = ["bmi", "smoking"]\n[biomarkers]\nenabled = false\n'
@@ -188,16 +188,19 @@ def test_extra_tables_and_id_lists(tmp_path):
     write_files(
         folder,
         lists
-        | {"study.toml": SETTINGS.replace("bmi", "diet") + '[cohort]\ninclude = ["in.txt"]\nexclude = ["out.csv"]'},
+        | {
+            "study.toml": SETTINGS.replace("bmi", "diet")
+            + 'reference = { diet = "vegan" }\n[cohort]\ninclude = ["in.txt"]\nexclude = ["out.csv"]'
+        },
     )
     cohort = cohort_of(folder)
     assert [step["n"] for step in cohort.flow] == [4, 1, 1, 1, 0, 0, 1]
-    assert cohort.variables["diet"].to_list() == ["vegan"]
+    assert variables_of(cohort)["diet"].to_list() == ["vegan"]
 
 
 def test_check_says_what_is_odd(tmp_path):
     diagnoses = DIAGNOSES + "8,I21,2012-01-01,1\n7,???,2012-01-01,1\n7,K80,2010-01-02,0\n"
-    people = PEOPLE.replace("bmi", "height").replace("27.5", "1.65").replace("31.25", "180").replace(",22,", ",170,")
+    people = PEOPLE.replace("bmi", "height").replace("27.5", "165").replace("31.25", "180").replace(",22,", ",170,")
     folder = study_with(tmp_path, diagnoses_csv=diagnoses, participants_csv=people)
     output = cli("check", write_files(folder, {"study.toml": SETTINGS.replace("bmi", "height")}))
     for finding in (
@@ -206,7 +209,6 @@ def test_check_says_what_is_odd(tmp_path):
         "placed in ICD-10: 1",
         "counted once: 1",
         "placeholder), taken as prevalent: 1",
-        "look like metres: 1",
         "height (numeric): 1 (25.0%)",
         "Gallstones is of females only; the other sex has: 1",
     ):
@@ -245,12 +247,15 @@ def test_numbers_in_a_workbook_keep_every_digit(tmp_path):
     diagnoses = "person_id,code,age\n7,I21,55\n"
     cohort = cohort_of(study_with(tmp_path, participants_xlsx=content.getvalue(), diagnoses_csv=diagnoses))
     assert cohort.members["person_id"].to_list() == ["007", "7", "8"]
-    assert cohort.variables["bmi"].to_list() == [None, *(pytest.approx(value, rel=1e-15, abs=0) for value in values)]
+    assert variables_of(cohort)["bmi"].to_list() == [
+        None,
+        *(pytest.approx(value, rel=1e-15, abs=0) for value in values),
+    ]
 
 
 def test_a_diagnosis_on_the_last_day_counts_however_many_digits_each_file_has(tmp_path):
-    # 50 years and 100 days is 18,362.5 days, so the last digit decides which way it rounds.
-    age = 50 + 100 / 365.25
+    # At 18,362.49 days the last digit decides which way an age rounds.
+    age = 18_362.49 / 365.25
     people = f"person_id,sex,entry_age,exit_age,death_age,bmi,smoking\n1,F,50,{age - 1e-9},{age + 1e-9},25,never\n"
     diagnoses = f"person_id,code,age\n1,I21,{age + 1e-9}\n1,K80,{age + 0.003}\n"
     cohort = cohort_of(study_with(tmp_path, participants_csv=people, diagnoses_csv=diagnoses))

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diseasemap_assets import icd10
+from diseasemap_assets.outcomes.coding import codes_in
+from diseasemap_assets.outcomes.vocabularies import VOCABULARIES, icd10
 from diseasemap_assets.sources.records import day_number
 from diseasemap_assets.sources.spellings import as_list, day_numbers, numbers_with
 from diseasemap_assets.sources.ukb_fields import Column, first_occurrence_fields, parse_column
@@ -26,7 +27,8 @@ UNAMBIGUOUS = [
 
 
 def code_of(text):
-    return pl.select(icd10.normalise(pl.lit(text))).item()
+    kind, code = codes_in(text, "icd10")[0]
+    return code if kind == "icd10" else None
 
 
 @given(dates, st.sampled_from(UNAMBIGUOUS), st.sampled_from(["day_first", "month_first"]))
@@ -121,10 +123,8 @@ def test_chapters(code, chapter):
 
 def test_cancers():
     assert [icd10.is_cancer(code) for code in ("C00", "C4A", "C97", "C449", "D05")] == [True, True, True, False, False]
-    old = pl.select(
-        icd10.is_icd9_cancer(pl.lit(pl.Series(["1400", "2089 Leukaemia", "1733", "209", "V10"])))
-    ).to_series()
-    assert old.to_list() == [True, True, False, False, False]
+    old = [VOCABULARIES["icd9"].is_cancer(code) for code in ("1400", "2089", "1733", "209", "V10")]
+    assert old == [True, True, False, False, False]
 
 
 @given(st.integers(1, 199_999).filter(lambda field: field != 189), st.integers(0, 21), st.integers(0, 300))

@@ -2,7 +2,7 @@ from datetime import date
 
 import polars as pl
 import pytest
-from support import cohort_of, write_files
+from support import cohort_of, variables_of, write_files
 
 from diseasemap_assets.errors import StudyError
 from diseasemap_assets.simulate.scenario import LAYOUTS, UKB_LAYOUTS, Scenario
@@ -132,7 +132,7 @@ def test_variables_are_derived_as_documented(tmp_path):
     cohort = cohort_of(
         ukb_study(tmp_path, people, 'covariates = ["sbp", "education", "alcohol", "townsend", "children"]')
     )
-    assert cohort.variables.select("sbp", "education", "alcohol", "townsend", "children").rows() == [
+    assert variables_of(cohort, "sbp", "education", "alcohol", "townsend", "children").rows() == [
         (125, "degree", "regularly", -3, 1),
         (141, "post_16", None, None, None),
         (110, "to_16", "rarely", None, None),
@@ -146,9 +146,9 @@ def test_any_field_can_be_a_covariate(tmp_path):
     ]
     names = 'covariates = ["ethnicity", "centre", "p6177:2", "1160", "p738_i0"]'
     cohort = cohort_of(
-        ukb_study(tmp_path / "told", people, names + '\nnumeric = ["1160"]\nreference = { p738_i0 = 2 }')
+        ukb_study(tmp_path / "told", people * 2, names + '\nnumeric = ["1160"]\nreference = { p738_i0 = 2 }')
     )
-    assert cohort.variables.select("ethnicity", "centre", "p6177:2", "1160", "p738_i0").rows() == [
+    assert variables_of(cohort, "ethnicity", "centre", "p6177:2", "1160", "p738_i0").rows()[:2] == [
         ("white", "leeds", 1, 7, "2"),
         ("black", "leeds", 0, None, "4"),
     ]
@@ -168,7 +168,7 @@ def test_icd9_cancers_causes_of_death_and_first_occurrences(tmp_path):
     cohort = cohort_of(ukb_study(tmp_path, [person], 'covariates = ["bmi"]\n[cohort]\ndeath_causes = true'))
     assert records(cohort, "registry") == [(0, "ICD9", age_on("1990-01-01"))]
     assert records(cohort) == [(0, "I219", age_on("2015-01-01"))]
-    assert [code for _, code, _ in records(cohort, "history")] == ["E10", "E11", "E12", "E13", "E14", "I10"]
+    assert [code for _, code, _ in records(cohort, "history")] == ["C50919", "E10", "E11", "E12", "E13", "E14", "I10"]
 
 
 @pytest.mark.parametrize(

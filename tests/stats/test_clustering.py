@@ -9,8 +9,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from diseasemap_assets.biomarkers.mapping import map_profiles
 from diseasemap_assets.biomarkers.similarity import Profiles
-from diseasemap_assets.cohort.incidence import incidence_curves
 from diseasemap_assets.fitting import Fitter, local_workers
+from diseasemap_assets.outcomes.incidence import incidence_curves
 from diseasemap_assets.settings import MapSettings
 from diseasemap_assets.stats.distances import Bhattacharyya
 from diseasemap_assets.stats.embedding import silhouette

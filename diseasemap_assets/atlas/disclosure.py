@@ -22,6 +22,10 @@ class Disclosure:
 
     threshold: int
 
+    @property
+    def in_words(self) -> str:
+        return f"Counts from 1 to {self.threshold} are hidden, and the others are rounded to tens."
+
     def number(self, count: int) -> int | None:
         """The rounded count, or None if it is hidden."""
         return None if 0 < count <= self.threshold else (count + ROUNDING // 2) // ROUNDING * ROUNDING

@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from .. import icd10
 from .disease import CATEGORIES, Disease, title_of
+from .vocabularies import icd10
 
 
 @cache

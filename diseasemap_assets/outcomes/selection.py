@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from .. import icd10
 from ..errors import StudyError
 from ..queries import Database
 from ..rows import Row, Rows
 from ..settings import Settings
 from .disease import SEXES, Disease
 from .lists import DiseaseLists
+from .prevalence import first_records
+from .vocabularies import Vocabulary, icd10
+from .vocabularies.labels import Labels
 
 ONE_SEX_SHARE, ONE_SEX_PEOPLE = 0.99, 100
+NOT_COMPARABLE = "The release's edition of ICD-10 has none of its codes, so its cases cannot be counted."
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,17 @@ class Selection:
 
 
 def select_codes(
-    lists: DiseaseLists, cohort: pl.DataFrame, diagnoses: pl.DataFrame, settings: Settings, is_labels: bool
+    lists: DiseaseLists,
+    cohort: pl.DataFrame,
+    diagnoses: pl.DataFrame,
+    settings: Settings,
+    vocabulary: Vocabulary,
+    edition: str = "who",
+    threshold: int = 0,
 ) -> Selection:
-    recorded = diagnoses.filter(origin="diagnosis").select(pl.col("code").unique())
+    """A code that no list has is named only if more than `threshold` people have it."""
+    is_labels, by_prefix = isinstance(vocabulary, Labels), vocabulary.matches_by_prefix
+    recorded = diagnoses.filter(pl.col("origin").is_in(["diagnosis", "crosswalk"])).select(pl.col("code").unique())
     if is_labels:
         spellings = {label.casefold(): label for label in recorded["code"]}
         lists = {atlas: [_with_labels(disease, spellings) for disease in diseases] for atlas, diseases in lists.items()}
@@ -38,7 +49,7 @@ def select_codes(
     pairs = [(name, code) for name, disease in definitions.items() for code in disease.codes]
     listed = pl.DataFrame(pairs, {"disease": pl.String, "code": pl.String}, orient="row")
 
-    matches = Database(listed=listed, recorded=recorded).query("disease_codes", is_labels=is_labels)
+    matches = Database(listed=listed, recorded=recorded).query("disease_codes", by_prefix=by_prefix)
     disease_codes = (
         matches.filter(pl.col("disease").is_in(list(fitted))).select("disease", "code").unique(maintain_order=True)
     )
@@ -48,9 +59,7 @@ def select_codes(
             f"No {kind} in the disease list matches any recorded diagnosis. Compare the list with the data's {kind}s."
         )
     listed = listed.filter(pl.col("disease").is_in(list(fitted)))
-    first_records = Database(diagnoses=diagnoses, disease_codes=disease_codes, listed=listed, cohort=cohort).query(
-        "first_records"
-    )
+    firsts = first_records(diagnoses, cohort, listed, disease_codes, settings.biomarkers.baseline_history)
 
     database = Database(diagnoses=diagnoses, disease_codes=matches, cohort=cohort)
     n_people = {(disease, code): n for disease, code, n in database.query("listed_code_counts").iter_rows()}
@@ -61,19 +70,27 @@ def select_codes(
             for disease in diseases
             for code in disease.codes
         ]
-        rules = settings.atlases[atlas]
+        rules = settings.with_lists[atlas]
         unlisted = database.query(
             "unlisted_codes",
-            is_labels=is_labels,
+            by_prefix=by_prefix,
             is_primary_only=rules.position == "primary",
             diseases=[disease.name for disease in diseases],
-            min_cases=rules.min_cases,
+            min_cases=max(rules.min_cases, threshold + 1),
         )
         reason = "has enough cases, but no disease of the list covers them"
         selected += [
             row | {"atlas": atlas, "is_selected": False, "reason": reason} for row in unlisted.iter_rows(named=True)
         ]
-    return Selection(_describe(fitted, cohort, first_records, is_labels), selected, disease_codes, first_records)
+    described = _describe(fitted, cohort, firsts, vocabulary)
+    for row in described:
+        is_lacking = not is_labels and not row["n_people"] and icd10.lacks_all(edition, fitted[row["disease"]].codes)
+        row["is_comparable"] = not is_lacking
+    return Selection(described, selected, disease_codes, firsts)
+
+
+def not_comparable(diseases: pl.DataFrame) -> set[str]:
+    return set(diseases.filter(~pl.col("is_comparable"))["disease"])
 
 
 def _with_labels(disease: Disease, spellings: dict[str, str]) -> Disease:
@@ -100,8 +117,8 @@ def _listed_row(atlas: str, disease: Disease, code: str, n_people: int) -> Row:
     }
 
 
-def _describe(diseases: dict[str, Disease], cohort: pl.DataFrame, first_records: pl.DataFrame, is_labels: bool) -> Rows:
-    having = first_records.drop_nulls("age_days")
+def _describe(diseases: dict[str, Disease], cohort: pl.DataFrame, firsts: pl.DataFrame, vocabulary: Vocabulary) -> Rows:
+    having = firsts.drop_nulls("age_days")
     counts = {
         key[:2]: key[2]
         for key in having.group_by("disease", sex=cohort["sex"].gather(having["member"])).len().iter_rows()
@@ -116,8 +133,8 @@ def _describe(diseases: dict[str, Disease], cohort: pl.DataFrame, first_records:
             {
                 "disease": name,
                 "title": disease.title,
-                "codes": "|".join(disease.codes) if is_labels else " ".join(disease.codes),
-                "chapter": name if is_labels else icd10.chapter(disease.codes[-1]),
+                "codes": vocabulary.separator.join(disease.codes),
+                "chapter": name if isinstance(vocabulary, Labels) else vocabulary.chapter(disease.codes[-1]),
                 "category": disease.category,
                 "sex": sex,
                 "n_people": total,

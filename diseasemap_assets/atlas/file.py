@@ -2,7 +2,8 @@
 
 import json
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -11,15 +12,15 @@ from typing import Any, Self
 import duckdb
 import polars as pl
 
-from . import __version__
-from .diseases.lists import list_file
-from .errors import StudyError
-from .files import make_folder, replacing
-from .fingerprints import LIBRARIES, code_version
-from .queries import OFFLINE
-from .schemas import TABLES, Schema, conform, empty, is_private, published_name
-from .schemas.publication import DATA_DICTIONARY, PROVENANCE
-from .study import Release, Study
+from .. import __version__
+from ..errors import NO_SPACE_MESSAGE, StudyError
+from ..files import make_folder, replacing
+from ..fingerprints import LIBRARIES, code_version
+from ..outcomes.lists import list_file
+from ..queries import OFFLINE
+from ..schemas import TABLES, Schema, conform, empty, is_private, published_name
+from ..schemas.publication import DATA_DICTIONARY, PROVENANCE
+from ..study import Release, Study
 
 FORMAT_VERSION = 1
 PUBLISHED: dict[str, Schema] = {published_name(schema): schema for schema in TABLES.values() if not is_private(schema)}
@@ -36,7 +37,7 @@ def provenance(study: Study, release: Release) -> pl.DataFrame:
         "release": release.name,
         "built_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "is_simulated": json.dumps(release.settings.simulated),
-        "disclosure_threshold": study.disclosure(release).threshold,
+        "disclosure_threshold": study.disclosure_threshold(release),
         "settings": json.dumps(study.settings.of_results()),
         "release_settings": release.settings.model_dump_json(),
         "risk_factors_list": "builtin" if is_builtin else "own",
@@ -60,26 +61,34 @@ def data_dictionary() -> pl.DataFrame:
     return conform(DATA_DICTIONARY, rows)
 
 
-def publish(path: Path, tables: Mapping[str, pl.DataFrame]) -> None:
-    """Build the file under a name of its own, then point `path` at it.
+@contextmanager
+def publishing(path: Path, tables: Mapping[str, pl.DataFrame]) -> Iterator[Path]:
+    """Yield a new atlas under a name of its own. If the block succeeds, `path` then points at it.
 
     A reader that has the old file open keeps it, and a write-ahead log that it leaves never sits beside the new one.
     """
     builds = make_folder(path.parent / ".builds")
-    build = builds / f"atlas_{uuid.uuid4().hex[:12]}.duckdb"
-    with replacing(build, is_durable=True) as temporary:
-        try:
+    build, link = builds / f"atlas_{uuid.uuid4().hex[:12]}.duckdb", builds / "link"
+    try:
+        with replacing(build, is_durable=True) as temporary:
             _write(temporary, tables)
-        except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
-            raise StudyError(f"{path} could not be written; is the disk full? ({error})") from None
-    link = builds / "link"
-    link.unlink(missing_ok=True)
-    link.symlink_to(build.relative_to(path.parent))
-    path.with_name(f"{path.name}.wal").unlink(missing_ok=True)
-    link.replace(path)
-    for old in builds.iterdir():
-        if old != build:
-            old.unlink(missing_ok=True)
+        _require_whole(build, tables)
+        link.unlink(missing_ok=True)
+        link.symlink_to(build.relative_to(path.parent))
+        yield build
+        path.with_name(f"{path.name}.wal").unlink(missing_ok=True)
+        link.replace(path)
+    finally:
+        for leftover in builds.iterdir():
+            if leftover.name != path.resolve().name:
+                leftover.unlink(missing_ok=True)
+
+
+def _require_whole(build: Path, tables: Mapping[str, pl.DataFrame]) -> None:
+    with AtlasFile(build) as written:
+        is_whole = all(name in written.names and len(written.table(name)) == len(rows) for name, rows in tables.items())
+    if not is_whole:
+        raise StudyError(f"The new atlas was not written whole, so it was not published. {NO_SPACE_MESSAGE}")
 
 
 def _write(path: Path, tables: Mapping[str, pl.DataFrame]) -> None:
@@ -93,6 +102,7 @@ def _write(path: Path, tables: Mapping[str, pl.DataFrame]) -> None:
             target = f'column {name}."{column}"' if column else f"table {name}"
             connection.execute(f"comment on {target} is {duckdb.ConstantExpression(description)}")
         connection.execute("commit")
+        connection.execute("checkpoint")  # closing would do it too, but would not report a failure
 
 
 class AtlasFile:

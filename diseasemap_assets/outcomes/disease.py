@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .. import icd10
+from .vocabularies import icd10
 
 CATEGORIES = ("acute", "chronic", "infection", "injury", "unknown", "excluded")
 SEXES = ("female", "male")

@@ -1,10 +1,13 @@
 """ICD-10 codes: their spelling, chapters, titles, and what the US modification (ICD-10-CM) adds and lacks."""
 
+import re
 from bisect import bisect_right
+from collections.abc import Iterable
 from functools import cache
 
-import polars as pl
 import simple_icd_10
+
+from .vocabulary import Vocabulary, cms_table
 
 # Each chapter's first category. A letter in the second or third place (C4A, D3A, O9A, QA0) sorts inside it.
 CHAPTERS = {
@@ -32,7 +35,7 @@ CHAPTERS = {
     "Z00": ("Z00-Z99", "Contact with health services"),
 }
 CHAPTER_TITLES = dict(CHAPTERS.values())
-SHAPE = r"^([A-Z]\d[0-9A-Z]|QA\d)[0-9A-Z]{0,4}$"
+SHAPE = re.compile(r"([A-Z]\d[0-9A-Z]|QA\d)[0-9A-Z]{0,4}")
 
 # Categories that UK records still hold but the WHO's 2019 edition has dropped.
 RETIRED = {"A90": "Dengue fever", "A91": "Dengue haemorrhagic fever", "B59": "Pneumocystosis", "I84": "Haemorrhoids"}
@@ -73,23 +76,12 @@ CM_ONLY = {
     "R88": "Abnormal findings in other body fluids",
     "R97": "Abnormal tumour markers",
 }
-NOT_IN_CM = frozenset(
-    """A16 A97 B21 B22 B23 B24 B98 C42 C97 E12 E14 E90 F00 F38 F61 F62 F83 F92 G22 G41 H03 H06 H13 H19 H45 H48 H58 I64
-    I84 I98 J46 K07 K10 K93 M03 M09 M68 M73 M82 O05 O06 O81 O83 O84 O95 O96 O97 P20 P21 P75 R02 R72 R95 R96 R98 S18
-    T00 T01 T02 T03 T04 T05 T06 T08 T09 T10 T11 T12 T13 T29 T35 T90 T91 T92 T93 T94 T95 T96 T97 T98""".split()
-)
 
 
-def normalise(text: pl.Expr) -> pl.Expr:
-    """`i21.0`, `I21.0 Acute ...` and `I210` give I210, and `M45X0` gives M45. What is not a code gives null."""
-    code = (
-        text.str.strip_chars()
-        .str.to_uppercase()
-        .str.extract(r"^([0-9A-Z.]+)(?:[\s:†*+-]|$)")
-        .str.replace_all(".", "", literal=True)
-        .str.replace(r"^(...)X.*", "${1}")
-    )
-    return pl.when(code.str.contains(SHAPE)).then(code)
+def normalise(word: str) -> str | None:
+    """`i21.0` and `I210` give I210, and `M45X0` gives M45. What is not a code gives None."""
+    code = re.sub(r"^(...)X.*", r"\1", word.upper().rstrip("-").replace(".", ""))
+    return code if SHAPE.fullmatch(code) else None
 
 
 def chapter(code: str) -> str:
@@ -102,9 +94,26 @@ def is_cancer(code: str) -> bool:
     return "C00" <= code[:3] <= "C97" and code[:3] != "C44"
 
 
-def is_icd9_cancer(text: pl.Expr) -> pl.Expr:
-    category = text.str.extract(r"^\s*(\d{3})").cast(pl.Int16)
-    return (category.is_between(140, 208) & (category != 173)).fill_null(False)
+@cache
+def _cm_codes() -> frozenset[str]:
+    """Every code of ICD-10-CM, with its ancestors."""
+    lines = cms_table("ICD_10_CM_2024_release/icd10cm-codes-2024.txt").read_text(encoding="utf-8").splitlines()
+    return frozenset(line[:length].rstrip() for line in lines for length in range(3, 8))
+
+
+def is_in_cm(code: str) -> bool:
+    return code in _cm_codes()
+
+
+def is_in_who(code: str) -> bool:
+    return code[:3] in RETIRED or bool(simple_icd_10.is_category_or_subcategory(code))
+
+
+def lacks_all(edition: str, codes: Iterable[str]) -> bool:
+    """Whether data in this edition, "who" or "cm", could hold none of these listed codes."""
+    if edition == "cm":
+        return all(is_in_who(code) and not is_in_cm(code) for code in codes)
+    return all(code[:3] in CM_ONLY for code in codes)
 
 
 @cache
@@ -128,3 +137,10 @@ def title(code: str) -> str:
         if simple_icd_10.is_category_or_subcategory(code[:length]):
             return str(simple_icd_10.get_description(code[:length]))
     return (RETIRED | CM_ONLY).get(code[:3], dotted(code))
+
+
+class Icd10(Vocabulary):
+    normalise = staticmethod(normalise)
+    title = staticmethod(title)
+    chapter = staticmethod(chapter)
+    is_cancer = staticmethod(is_cancer)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from ..diseases.disease import SEXES
 from ..rows import Row
 from ..stats.arrays import Array
 from ..stats.incidence import cumulative_incidence
 from ..terms import DAYS_PER_YEAR, in_days
+from .disease import SEXES
 
 FEWEST_AT_RISK = 100
 
@@ -22,7 +22,9 @@ def incidence_curves(
     n_days = int(exit_.max()) + 2
     birthdays = np.array([in_days(age) for age in range(int((n_days - 2) / DAYS_PER_YEAR) + 1)])
     applies_to = dict(diseases.filter(pl.col("n_people") >= min_cases).select("disease", "sex").iter_rows())
-    records = first_records.drop_nulls("age_days").partition_by("disease", as_dict=True, include_key=False)
+    # Someone with the disease at entry is never at risk, as if their record were at birth.
+    first_age = pl.when("is_prevalent").then(0).otherwise("age_days").alias("age_days")
+    records = first_records.with_columns(first_age).partition_by("disease", as_dict=True, include_key=False)
 
     def by_day(days: Array) -> Array:
         return np.bincount(np.maximum(days, 0), minlength=n_days)

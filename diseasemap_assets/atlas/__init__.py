@@ -1,0 +1,1 @@
+"""The atlas file: building and opening it, and what may leave it."""

@@ -1,0 +1,111 @@
+"""Settles placeholder dates of birth, entry, exit and death, and refuses times that no one can have."""
+
+from collections.abc import Mapping
+from datetime import date
+
+import polars as pl
+
+from ..errors import StudyError
+from ..settings import ReleaseSettings
+from ..sources.findings import Findings
+from ..sources.records import day_number, without_placeholders
+from ..terms import in_days
+
+OLDEST_AGE = 122
+FEW = 0.01  # a share of the people that can be slips, and no convention of the file
+FEWEST_SHARING = 5
+SHIFTED_FROM = day_number(date(2100, 1, 1))
+YEARS_PAST_LAST_RECORD = 2
+
+
+def settle_times(
+    people: pl.DataFrame,
+    is_studied: pl.Series,
+    places: Mapping[str, str],
+    last_record: int | None,
+    settings: ReleaseSettings,
+    findings: Findings,
+) -> pl.DataFrame:
+    """People who are not studied, as they have withdrawn or are excluded, give no cause for a refusal."""
+    has_dates = bool(people["birth_year"].count())
+    if has_dates:
+        people = _without_placeholders(people, last_record, is_studied, findings)
+    studied = people.filter(is_studied)
+    _refuse_impossible(studied, places)
+    if "censor_day" in places:
+        _refuse_missing_exits(studied, places["censor_day"], has_dates, settings)
+    is_shifted = settings.shifted_dates
+    if is_shifted is None:
+        is_shifted = has_dates and bool((studied["entry_day"] >= SHIFTED_FROM).sum() > len(studied) / 2)
+    if is_shifted:
+        findings.remarks.append("The dates are shifted, so the strata are of entry age and not of birth year.")
+        return people.with_columns(birth_year=pl.lit(None, pl.Int32))
+    return people
+
+
+def _without_placeholders(
+    people: pl.DataFrame, last_record: int | None, is_studied: pl.Series, findings: Findings
+) -> pl.DataFrame:
+    settled = people.with_columns(
+        without_placeholders(people[name]) for name in ("entry_day", "censor_day", "death_day")
+    )
+    # An exit that is still to come, years after anything was recorded, stands for "not yet".
+    last_known = max(day for day in (last_record, settled["entry_day"].max(), 0) if isinstance(day, int))
+    horizon = max(day_number(date.today()), last_known + in_days(YEARS_PAST_LAST_RECORD))
+    if last_known < SHIFTED_FROM:
+        settled = settled.with_columns(
+            pl.when(pl.col(name) <= horizon).then(name) for name in ("censor_day", "death_day")
+        )
+    # 1900 is a real year of birth only in a cohort that has the years around it.
+    year = pl.col("birth_year")
+    has_neighbours = year.is_between(1901, 1905).any() | year.is_between(1890, 1898).any()
+    settled = settled.with_columns(birth_day=pl.when(~year.is_between(1899, 1900) | has_neighbours).then("birth_day"))
+    for name, what in {"birth_day": "birth", "entry_day": "entry", "censor_day": "exit", "death_day": "death"}.items():
+        is_placeholder = people[name].is_not_null() & settled[name].is_null() & is_studied
+        findings.count(f"Placeholder dates of {what}, taken as none", is_placeholder.sum(), "variables")
+    return settled
+
+
+def _refuse_impossible(people: pl.DataFrame, places: Mapping[str, str]) -> None:
+    def refuse(day: str, n_rows: int, problem: str) -> None:
+        if n_rows and day in places:
+            raise StudyError(
+                f"{places[day]}: {problem} in {n_rows:,} row{'s' * (n_rows != 1)}. Correct them, leave the cells "
+                "empty where they mean none, or list those people under [cohort] exclude in study.toml."
+            )
+
+    def n_where(rule: pl.Expr) -> int:
+        return len(people.filter(rule))
+
+    birth, entry = pl.col("birth_day"), pl.col("entry_day")
+    refuse("entry_day", n_where(entry < birth), "entry is before birth")
+    refuse("entry_day", n_where(entry - birth > in_days(OLDEST_AGE)), f"entry is at an age over {OLDEST_AGE}")
+    for day, what in (("death_day", "death"), ("censor_day", "exit")):
+        refuse(day, n_where(pl.col(day) < birth), f"{what} is before birth")
+        too_early = people.filter(pl.col(day) < entry)[day]
+        n_sharing = max(too_early.value_counts()["count"], default=0)
+        if n_sharing >= max(FEWEST_SHARING, FEW * len(people)):
+            refuse(day, n_sharing, f"{what} is before entry and at one same time, like a placeholder,")
+    if (n_backwards := n_where(pl.col("censor_day") < entry)) >= max(FEWEST_SHARING, len(people) / 4):
+        refuse("censor_day", n_backwards, "exit is before entry")
+    end = pl.min_horizontal("censor_day", "death_day", "lost_day")
+    if n_too_old := n_where(end - birth > in_days(OLDEST_AGE + 3)):
+        refuse("censor_day" if "censor_day" in places else "birth_day", n_too_old, "follow-up ends at an age over 125")
+
+
+def _refuse_missing_exits(people: pl.DataFrame, place: str, has_dates: bool, settings: ReleaseSettings) -> None:
+    """Leaving out the living who have no exit would keep the dead, and those who left."""
+    living = people.filter(pl.col("death_day").is_null(), pl.col("entry_day").is_not_null())
+    n_missing = living["censor_day"].null_count()
+    if settings.missing_exit == "drop" or not n_missing or (n_missing <= FEW * len(people) and n_missing < len(living)):
+        return
+    section = " under [omop]" * (settings.format == "omop")
+    mend = (
+        f"Give the day to which the records are complete, as in censor_date = 2022-10-31{section} in release.toml"
+        if has_dates
+        else "Fill in their ages at the end of follow-up"
+    )
+    raise StudyError(
+        f"{place}: it is empty, a placeholder or in the future in {n_missing:,} rows of people who have not died. "
+        f'{mend}. To leave those people out instead, set missing_exit = "drop" in release.toml.'
+    )

@@ -1,1 +1,0 @@
-"""Disease lists: the built-in one, users' own, and which recorded codes they select."""

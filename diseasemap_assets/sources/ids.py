@@ -1,0 +1,43 @@
+"""Matches person ids between files, which a spreadsheet may have spelled differently."""
+
+from collections.abc import Collection
+
+import polars as pl
+
+
+def _bare(ids: pl.Series) -> pl.Series:
+    """Without what saving as a number, or retyping, changes: leading zeros, thousands marks and letter case."""
+    return ids.str.to_lowercase().str.replace_all(r"[,\s']", "").str.strip_chars_start("0")
+
+
+def rows_of(ids: pl.Series, participants: pl.Series) -> pl.Series:
+    """Each id's row among the participants, or null. Another spelling matches if only one participant can be meant."""
+    rows = pl.int_range(len(participants), dtype=pl.UInt32, eager=True)
+    found = ids.replace_strict(participants, rows, default=None, return_dtype=pl.UInt32).alias("person")
+    if found.null_count():
+        bare = _bare(participants)
+        is_clear, unmatched = bare.is_unique(), found.is_null().arg_true()
+        others = _bare(ids.gather(unmatched))
+        found.scatter(
+            unmatched,
+            others.replace_strict(bare.filter(is_clear), rows.filter(is_clear), default=None, return_dtype=pl.UInt32),
+        )
+    return found
+
+
+def rows_in(ids: pl.Series, participants: pl.Series) -> pl.Series:
+    """Each participant's row in a table that has a row a person, or null."""
+    person = rows_of(ids, participants)
+    rows = person.is_not_null().arg_true()
+    is_exact = participants.gather(person.gather(rows)) == ids.gather(rows)
+    found = pl.repeat(None, len(participants), dtype=pl.UInt32, eager=True)
+    for matched in (rows.filter(~is_exact), rows.filter(is_exact)):  # an exact spelling wins
+        found.scatter(person.gather(matched), matched)
+    return found
+
+
+def is_listed(participants: pl.Series, listed: Collection[str]) -> pl.Series:
+    ids = pl.Series(list(listed), dtype=pl.String)
+    is_exact = participants.is_in(ids.implode())
+    unmatched = ids.filter(~ids.is_in(participants.implode()))
+    return is_exact | _bare(participants).is_in(_bare(unmatched).implode()) if len(unmatched) else is_exact
