@@ -20,6 +20,7 @@ class Variation:
     terms: Sequence[str] = ()
     log_hr: Array | None = None
     se: Array | None = None
+    n_cases: Sequence[int] = ()
 
 
 def landmark_name(years: float) -> str:
@@ -66,6 +67,7 @@ def _estimates(main: Variation, variation: Variation, rows: list[int]) -> Iterab
     for (row, column), log_hr in np.ndenumerate(variation.log_hr):
         (disease, sex), term = variation.keys[row], variation.terms[column]
         yield {"disease": disease, "sex": sex, "term": term, "log_hr": log_hr} | {
+            "n_cases": variation.n_cases[row],
             "se": None if variation.se is None else variation.se[row, column],
             "main_log_hr": main.log_hr[rows[row], column_of[term]] if term in column_of else None,
         }

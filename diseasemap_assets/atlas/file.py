@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import duckdb
@@ -27,10 +28,11 @@ PUBLISHED: dict[str, Schema] = {published_name(schema): schema for schema in TAB
 
 
 def provenance(study: Study, release: Release) -> pl.DataFrame:
-    rules = study.settings.risk_factors
-    is_builtin = (
-        release.settings.coding == "icd10" and not isinstance(rules.diseases, list) and not list_file(study, rules)
-    )
+    has_own_list = {
+        name: isinstance(rules.diseases, list) or bool(list_file(study, rules))
+        for name, rules in study.settings.with_lists.items()
+    }
+    is_builtin = release.settings.coding == "icd10" and not has_own_list.get("risk_factors")
     facts = {
         "format_version": FORMAT_VERSION,
         "study": study.folder.name,
@@ -41,6 +43,7 @@ def provenance(study: Study, release: Release) -> pl.DataFrame:
         "settings": json.dumps(study.settings.of_results()),
         "release_settings": release.settings.model_dump_json(),
         "risk_factors_list": "builtin" if is_builtin else "own",
+        "are_labels_from_data": json.dumps(release.settings.coding == "labels" and not all(has_own_list.values())),
         "code_version": code_version(),
         "software": json.dumps({"diseasemap": __version__} | {name: version(name) for name in LIBRARIES}),
     }
@@ -70,8 +73,8 @@ def publishing(path: Path, tables: Mapping[str, pl.DataFrame]) -> Iterator[Path]
     builds = make_folder(path.parent / ".builds")
     build, link = builds / f"atlas_{uuid.uuid4().hex[:12]}.duckdb", builds / "link"
     try:
-        with replacing(build, is_durable=True) as temporary:
-            _write(temporary, tables)
+        with replacing(build, is_durable=True) as temporary, _writable(temporary) as file:
+            _write(file, tables)
         _require_whole(build, tables)
         link.unlink(missing_ok=True)
         link.symlink_to(build.relative_to(path.parent))
@@ -82,6 +85,17 @@ def publishing(path: Path, tables: Mapping[str, pl.DataFrame]) -> Iterator[Path]
         for leftover in builds.iterdir():
             if leftover.name != path.resolve().name:
                 leftover.unlink(missing_ok=True)
+
+
+@contextmanager
+def _writable(path: Path) -> Iterator[Path]:
+    """DuckDB cannot write under a folder with ? in its name, so there the file is made elsewhere and copied."""
+    if "?" not in str(path):
+        yield path
+        return
+    with TemporaryDirectory(prefix="diseasemap-") as folder:
+        yield (file := Path(folder, path.name))
+        file.copy(path)
 
 
 def _require_whole(build: Path, tables: Mapping[str, pl.DataFrame]) -> None:

@@ -1,6 +1,6 @@
 """Each disease's ensemble of penalised Cox models, and its profile: their mean, weighted by test-set concordance."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from ..fitting import Fitter
+from ..outcomes.selection import NOT_COMPARABLE
 from ..rows import Row
 from ..settings import BiomarkerSettings
 from ..stats.arrays import Array
 from ..stats.harrell import concordances
 from ..stats.penalised_cox import CoxDesign, Penalty, fit_cox_path, ridge_shifts
 from ..stats.risk_sets import Timeline
-from ..terms import adjustments, encode, matrix
+from ..terms import Term, adjustments, encode, matrix
 from .outcomes import Outcome, Outcomes
 
 
@@ -29,6 +30,7 @@ class Design:
     training_confounders: CoxDesign
     test: Array
     penalty: Penalty
+    levels: tuple[Array, ...]  # of each categorical or yes/no confounder, numbered, for the training rows
 
     @classmethod
     def of(
@@ -47,7 +49,16 @@ class Design:
             CoxDesign.of(training[:, : max(len(confounders), 1)] * bool(confounders)),
             matrix(terms, is_test),
             Penalty(np.unique(settings.penalties), is_penalised, settings.penalty_per),
+            _numbered_levels(confounders, ~is_test),
         )
+
+
+def _numbered_levels(terms: list[Term], rows: Array) -> tuple[Array, ...]:
+    by_variable: dict[str, list[Term]] = {}
+    for term in terms:
+        if term.is_indicator:
+            by_variable.setdefault(term.variable, []).append(term)
+    return tuple((matrix(own, rows) @ np.arange(1, len(own) + 1)).astype(np.int8) for own in by_variable.values())
 
 
 @dataclass(frozen=True)
@@ -62,7 +73,7 @@ class Ensemble:
 
 @dataclass(frozen=True)
 class Model:
-    """A disease's result. One with too few cases has no ensemble."""
+    """A disease's result. One with too few cases, or with no fit that converged, has no ensemble."""
 
     n_participants: int
     n_cases: int
@@ -70,6 +81,7 @@ class Model:
     n_confounders: int = 0
     penalties: tuple[float, ...] = ()
     ensembles: dict[str, Ensemble] = field(default_factory=dict)
+    has_failed: bool = False
 
 
 def fit_all(
@@ -97,28 +109,41 @@ def fit_all(
         "n_confounders": design.n_confounders,
         "penalties": tuple(design.penalty.sizes),
     }
-    return {
-        disease: replace(model, ensembles={kind: fits[kind][disease] for kind in kinds}, **about)
-        if disease in fits["ridge"]
-        else model
-        for disease, model in counts.items()
-    }
+    models = dict(counts)
+    for disease, ridge in fits["ridge"].items():
+        converged = {kind: fit for kind in kinds if ridge and (fit := fits[kind][disease])}
+        models[disease] = replace(counts[disease], ensembles=converged, has_failed=not ridge, **about)
+    return models
 
 
-def _fit(design: Design, task: tuple[Outcome, Literal["ridge", "lasso"]]) -> Ensemble:
+def _fit(design: Design, task: tuple[Outcome, Literal["ridge", "lasso"]]) -> Ensemble | None:
     outcome, kind = task
     training = outcome.arrays(~design.is_test)
     path = fit_cox_path(design.training, *training, replace(design.penalty, kind=kind))
+    if not path.converged.all():
+        training = _without_caseless_levels(design, *training)
+        path = fit_cox_path(design.training, *training, replace(design.penalty, kind=kind))
+    if not path.converged.any():
+        return None
+    coef = np.where(path.converged[:, None], path.coef, 0)
     n_confounders = len(design.training_confounders.scale)
     baseline = fit_cox_path(design.training_confounders, *training, Penalty(np.ones(1), np.zeros(n_confounders, bool)))
 
     timeline = Timeline.of(*outcome.arrays(design.is_test))
-    risks = path.coef @ design.test.T
+    risks = coef @ design.test.T
     scores = concordances(risks, timeline)
-    weights = scores / scores.sum() if scores.sum() > 0 else np.full(len(scores), 1 / len(scores))
+    weights = path.converged * (scores if scores[path.converged].sum() > 0 else 1.0)
+    weights /= weights.sum()
     others = np.stack([weights @ risks, design.test[:, :n_confounders] @ baseline.coef[0]])
     c_index, confounders_c_index = concordances(others, timeline)
-    return Ensemble(weights @ path.coef, c_index, scores, weights, path.converged, confounders_c_index)
+    return Ensemble(weights @ coef, c_index, scores, weights, path.converged, confounders_c_index)
+
+
+def _without_caseless_levels(design: Design, time: Array, event: Array) -> tuple[Array, Array]:
+    """A confounder's level that no case has would run off to a hazard ratio of zero, where its people add nothing."""
+    for levels in design.levels:
+        time = np.where(np.isin(levels, levels[event]), time, 0)
+    return time, event
 
 
 def profile_shifts(shared: tuple[Design, Array], task: tuple[Outcome, Ensemble]) -> Array:
@@ -128,11 +153,23 @@ def profile_shifts(shared: tuple[Design, Array], task: tuple[Outcome, Ensemble])
     return ridge_shifts(design.training, time, event, design.penalty, ensemble.weights, ensemble.coef, multipliers)
 
 
-def selection_row(disease: str, model: Model, min_cases: int) -> Row:
-    reason = f"It has {'at least' if model.ensembles else 'fewer than'} {min_cases:,} incident cases."
-    if not model.ensembles and model.n_cases >= min_cases:
-        reason = "None of its cases is in the training set."
-    status = "modelled" if model.ensembles else "too_few_cases"
+def _status(model: Model, min_cases: int) -> tuple[str, str]:
+    if model.has_failed:
+        return "fit_failed", "The fit failed: it converged at none of the penalties."
+    if model.n_cases < min_cases:
+        return "too_few_cases", f"It has fewer than {min_cases:,} incident cases."
+    if not model.ensembles:
+        return "too_few_cases", "None of its cases is in the training set."
+    n_unconverged = np.count_nonzero(~model.ensembles["ridge"].converged)
+    left_out = f" The fits at {n_unconverged} of its penalties did not converge, and have no weight."
+    return "modelled", f"It has at least {min_cases:,} incident cases.{left_out if n_unconverged else ''}"
+
+
+def selection_row(disease: str, model: Model, min_cases: int, not_comparable: Collection[str]) -> Row:
+    if disease in not_comparable:
+        lacking = {"status": "not_comparable", "reason": NOT_COMPARABLE}
+        return {"disease": disease, "n_participants": model.n_participants} | lacking
+    status, reason = _status(model, min_cases)
     row = {
         "disease": disease,
         "n_participants": model.n_participants,

@@ -1,4 +1,4 @@
-"""The UMAP map: the search for its clusters, their stability over seeds, and the same search on shuffled profiles."""
+"""The UMAP map: the search for its clusters, their stability over seeds, and the same search on a continuum."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,12 +10,13 @@ from ..fitting import Fitter
 from ..rows import Row, Rows
 from ..settings import MapSettings
 from ..stats.arrays import Array
-from ..stats.embedding import Map, Recipe, best, grid, other_scores, search, silhouette
+from ..stats.embedding import Map, Recipe, best, continuum_like, grid, other_scores, search, silhouette
 from ..stats.partitions import NOISE, adjusted_rand, permutation_p
 from .similarity import Profiles
 
 FEWEST_DISEASES = 6
-ALPHA = 0.05
+CLUSTERED = "Its clusters are tighter than those in every draw from a continuum with the same correlations."
+CONTINUOUS = "The diseases form a continuum: the map's groups are regions of it, not separate clusters."
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,12 @@ class Atlas:
     clusters: pl.DataFrame
     grid: Rows
     summary: Row
-    shuffles: pl.DataFrame
+    shuffles: Rows
 
 
-def map_profiles(fitter: Fitter, by_kind: Mapping[str, Profiles], settings: MapSettings, seed: int) -> Atlas:
+def map_profiles(
+    fitter: Fitter, by_kind: Mapping[str, Profiles], settings: MapSettings, seed: int, with_shuffles: bool
+) -> Atlas:
     """The first kind of profile is the one mapped. The others only add to the grid."""
     kind, profiles = next(iter(by_kind.items()))
     profiles.require(FEWEST_DISEASES, 2, "A map")
@@ -35,12 +38,11 @@ def map_profiles(fitter: Fitter, by_kind: Mapping[str, Profiles], settings: MapS
     searches = fitter.map(_search, recipes, tasks, "Searching for the map", len(by_kind))
     chosen = best([candidate for candidate, _ in searches[kind]])
 
-    # Shuffling each biomarker across diseases keeps its spread and removes what any two diseases share.
     random = np.random.default_rng(seed)
-    copies = ((copy, (random.permuted(profiles.values, axis=0), seed)) for copy in range(settings.shuffles))
-    nulls = dict(sorted(fitter.map(_best, recipes, copies, "Mapping shuffled profiles", settings.shuffles).items()))
-    null_scores = np.array([null.silhouette for null in nulls.values()])
-    p = permutation_p(chosen.silhouette, null_scores)
+    draws = ((copy, (continuum_like(profiles.values, random), seed)) for copy in range(settings.shuffles))
+    nulls = fitter.map(_best, recipes, draws, "Mapping draws from a continuum", settings.shuffles)
+    null_scores = np.array([nulls[copy].silhouette for copy in sorted(nulls)])
+    has_clusters = chosen.silhouette > null_scores.max()
     reseeded = cluster_again(
         fitter, chosen.recipe, [profiles.values] * settings.seeds, seed + 1, "Mapping with other seeds"
     )
@@ -49,11 +51,10 @@ def map_profiles(fitter: Fitter, by_kind: Mapping[str, Profiles], settings: MapS
         "profile_silhouette": silhouette(profiles.values, chosen.labels),
         "seed_ari": np.mean([adjusted_rand(chosen.labels, labels) for labels in reseeded]),
         "null_silhouette": null_scores.mean(),
-        "p": p,
-        "is_better_than_null": p <= ALPHA,
-        "verdict": "Its clusters are tighter than those of shuffled profiles."
-        if p <= ALPHA
-        else "The map is no better than maps of shuffled profiles, so its clusters may be noise.",
+        "null_model": "normal",
+        "p": permutation_p(chosen.silhouette, null_scores),
+        "is_better_than_null": has_clusters,
+        "verdict": CLUSTERED if has_clusters else CONTINUOUS,
     }
     rows = [
         {
@@ -71,11 +72,20 @@ def map_profiles(fitter: Fitter, by_kind: Mapping[str, Profiles], settings: MapS
         _clusters(profiles, chosen).with_columns(x=chosen.points[:, 0], y=chosen.points[:, 1]),
         rows,
         summary,
-        pl.concat(
-            _clusters(profiles, null).with_columns(shuffle=copy + 1, silhouette=null.silhouette)
-            for copy, null in nulls.items()
-        ),
+        _shuffled_maps(fitter, profiles, recipes, settings.shuffles, seed) if with_shuffles else [],
     )
+
+
+def _shuffled_maps(fitter: Fitter, profiles: Profiles, recipes: list[Recipe], n_copies: int, seed: int) -> Rows:
+    """The published baseline of the validation score. A shuffle removes what any two diseases share."""
+    random = np.random.default_rng(seed)
+    copies = ((copy, (random.permuted(profiles.values, axis=0), seed)) for copy in range(n_copies))
+    maps = fitter.map(_best, recipes, copies, "Mapping shuffled profiles", n_copies)
+    return [
+        row | {"shuffle": copy + 1, "silhouette": shuffled.silhouette}
+        for copy, shuffled in maps.items()
+        for row in _clusters(profiles, shuffled).iter_rows(named=True)
+    ]
 
 
 def cluster_again(fitter: Fitter, recipe: Recipe, copies: Sequence[Array], first_seed: int, label: str) -> Array:

@@ -92,7 +92,19 @@ def with_confounders(
     if absent := [name for name in names if key(name) not in variables.columns]:
         raise Skipped(f"The release has no {absent[0]}, a default confounder. To go on, set biomarkers.confounders.")
     people = cohort.drop("person_id").hstack([variables[key(name)] for name in names])
+    people = people.with_columns(_in_both_sexes(people, name, confounders) for name in names)
     return people, {f"Missing {name}": column(name).is_null() for name in names}
+
+
+def _in_both_sexes(people: pl.DataFrame, name: str, confounders: list[str]) -> pl.Series:
+    """A confounder that one sex lacks is constant in that sex, where the term for sex absorbs it."""
+    values = people[key(name)]
+    is_unasked = people.select(column(name).is_null().all().over("sex")).to_series()
+    if is_unasked.all() or not is_unasked.any():
+        return values
+    if "sex" not in confounders:
+        raise StudyError(f"study.toml: only one sex has the confounder {name}, so add sex to the confounders.")
+    return values.set(is_unasked, values.drop_nulls().mode().min())
 
 
 def select_population(

@@ -53,4 +53,5 @@ def landmark_variations(
         if len(fitted) > max(recipe.min_size, 3):
             own = recipe._replace(n_neighbors=min(recipe.n_neighbors, len(fitted) - 1))
             labels = cluster_again(fitter, own, [values], seed, "Mapping after the landmark")[0]
-        yield Variation(landmark_name(years), [(disease, None) for disease in fitted], labels, main.biomarkers, values)
+        keys, n_cases = [(disease, None) for disease in fitted], [models[disease].n_cases for disease in fitted]
+        yield Variation(landmark_name(years), keys, labels, main.biomarkers, values, n_cases=n_cases)

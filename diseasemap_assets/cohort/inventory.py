@@ -86,8 +86,10 @@ def without_ids(name: str, ids: frozenset[str], is_unread: bool = False) -> str:
             run = name[first.start() : last.end()]
             is_long = len(run) >= LONG_NUMBER
             if (run in ids and (is_long or is_unread)) or (is_unread and is_long and run.isdigit()):
-                return name[: first.start()] + "[id]" + without_ids(name[last.end() :], ids, is_unread)
-    return name
+                return (
+                    name[: first.start()].replace(": ", " ") + "[id]" + without_ids(name[last.end() :], ids, is_unread)
+                )
+    return name.replace(": ", " ")  # in a finding, the name ends at the first colon
 
 
 def _why_unused(path: Path, release: Release) -> str:

@@ -38,9 +38,10 @@ def fit_source(
             if j not in fits:
                 models.append(about | counts | {"status": "too_few_cases"})
                 continue
-            models.append(
-                about | counts | {"status": "modelled", "penalty": fits[j].penalty, "converged": fits[j].converged}
-            )
+            if not fits[j].converged:
+                models.append(about | counts | {"status": "fit_failed", "converged": False})
+                continue
+            models.append(about | counts | {"status": "modelled", "penalty": fits[j].penalty, "converged": True})
             coefficients += [
                 about | {"predictor": diseases[k], "log_or": fits[j].coef[k]}
                 for k in np.flatnonzero(design.varies)

@@ -15,20 +15,31 @@ from ..stats.arrays import Array
 from ..stats.match_rate import MIN_PAIRS, MatchRate
 from ..stats.partitions import mates, permutation_p
 
-IS_INDEPENDENT = pl.col("source") != "cohort"  # the whole cohort holds the cases that made the profiles
+
+def sources_behind(profiles: str) -> list[str]:
+    """The sources that hold the cases that made the mapped profiles. The scan keeps no test set."""
+    return ["cohort", "cohort_test"] if profiles == "scan" else ["cohort"]
 
 
-def pair_table(comorbidity: pl.DataFrame, correlations: pl.DataFrame, settings: ComorbiditySettings) -> pl.DataFrame:
+def pair_table(
+    comorbidity: pl.DataFrame, correlations: pl.DataFrame, categories: pl.DataFrame, settings: ComorbiditySettings
+) -> pl.DataFrame:
+    """`categories` has a row for each disease and three-character category that it has a code in."""
     ends: dict[str, Any] = {
         "disease_a": pl.min_horizontal("disease", "predictor"),
         "disease_b": pl.max_horizontal("disease", "predictor"),
     }
     pairs = comorbidity.group_by("source", **ends).agg(association=pl.mean("log_or"))
-    is_discordant = (pl.col("r") >= settings.similar) & (pl.col("association") < settings.comorbid)
-    return pairs.join(correlations, on=list(ends)).with_columns(is_discordant=is_discordant).sort("source", *ends)
+    siblings = categories.join(categories, on="category")
+    siblings = siblings.select(disease_a="disease", disease_b="disease_right", are_siblings=True).unique()
+    pairs = pairs.join(correlations, on=list(ends)).join(siblings, on=list(ends), how="left")
+    is_similar = pl.col("r") >= settings.similar
+    is_comorbid_anywhere = pl.max("association").over(list(ends)) >= settings.comorbid
+    is_discordant = is_similar & ~is_comorbid_anywhere & pl.col("are_siblings").is_null()
+    return pairs.with_columns(is_discordant=is_discordant).sort("source", *ends)
 
 
-def similarity_summary(pairs: pl.DataFrame, settings: ComorbiditySettings) -> pl.DataFrame:
+def similarity_summary(pairs: pl.DataFrame, settings: ComorbiditySettings, dependent: list[str]) -> pl.DataFrame:
     is_similar, is_comorbid = pl.col("r") >= settings.similar, pl.col("association") >= settings.comorbid
     return (
         pairs.group_by("source")
@@ -39,7 +50,7 @@ def similarity_summary(pairs: pl.DataFrame, settings: ComorbiditySettings) -> pl
             share_comorbid=is_comorbid.mean(),
             share_comorbid_if_similar=is_comorbid.filter(is_similar).mean(),
         )
-        .with_columns(is_independent=IS_INDEPENDENT)
+        .with_columns(is_independent=~pl.col("source").is_in(dependent))
     )
 
 
@@ -71,6 +82,7 @@ def validate(
     diseases: pl.DataFrame,
     settings: ComorbiditySettings,
     seed: int,
+    dependent: list[str],
 ) -> Validation:
     result = Validation()
     for own in pairs.partition_by("source"):
@@ -92,9 +104,9 @@ def validate(
             "shuffled_profiles": labels_of(shuffles.filter(is_shared)).reshape(-1, len(names)),
         }
         for name, draws in baselines.items():
-            about = {"source": source, "baseline": name, "is_independent": source != "cohort"}
+            about = {"source": source, "baseline": name, "is_independent": source not in dependent}
             score = _score(rate, labels, draws, is_free_permutation=name == "label_permutation")
-            result.scores.append(about | score | {"is_headline": name == settings.baseline and source != "cohort"})
+            result.scores.append(about | score | {"is_headline": name == settings.baseline and source not in dependent})
         rival = _permuted(chapters, np.zeros_like(labels), settings.permutations, random)
         result.chapter_scores.append({"source": source} | _score(rate, chapters, rival, is_free_permutation=True))
         result.curves += [
@@ -127,7 +139,10 @@ def _chance(labels: Array) -> float:
 def _score(rate: MatchRate, labels: Array, draws: Array, is_free_permutation: bool) -> Row:
     area, areas = rate.area(labels), np.array([rate.area(draw) for draw in draws])
     baseline = _chance(labels) if is_free_permutation else areas.mean()
+    null_low, null_high = np.quantile(areas, [0.025, 0.975]) / baseline if baseline else (None, None)
     return {
+        "null_low": null_low,
+        "null_high": null_high,
         "auc": area,
         "baseline_auc": baseline,
         "score": area / baseline if baseline else None,

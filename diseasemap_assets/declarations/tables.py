@@ -1,4 +1,4 @@
-"""The kinds of column, and validation whose errors quote no value."""
+"""A table's schema, and validation whose errors quote no value."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,61 +8,30 @@ import polars as pl
 from pandera.errors import SchemaErrors
 
 from ..errors import StudyError
+from .bases import Basis
+from .columns import Leaves, leaves
 
 Schema = pa.DataFrameSchema
 TABLES: dict[str, Schema] = {}
-_FINITE = pa.Check(lambda data: data.lazyframe.select(pl.col(data.key).is_finite()), name="finite")
 
 
-def table(name: str, description: str, key: str, /, **columns: Any) -> Schema:
+def table(name: str, description: str, key: str, /, rests_on: Sequence[Basis] = (), **columns: Any) -> Schema:
     """`key` names the columns that identify a row and order the table.
 
-    A table with `private=True` is participant-level: it stays in the working folder, and may have more columns.
-    Tables with the same `part_of=NAME` are published together under it.
+    `rests_on` says whose data the statistics come from. A table without it is participant-level: it stays in the
+    working folder, and may have more columns. Tables with the same `part_of=NAME` are published together under it.
     """
-    about = {"private": columns.pop("private", False), "published_name": columns.pop("part_of", name)}
+    about = {"rests_on": rests_on, "published_name": columns.pop("part_of", name)}
     TABLES[name] = Schema(columns, name=name, description=description, unique=key.split() or None, metadata=about)
     return TABLES[name]
 
 
-def text(description: str, one_of: Sequence[str] = (), null: bool = False) -> pa.Column:
-    listing = f" One of: {', '.join(one_of)}." if one_of else ""
-    return pa.Column(pl.String, [pa.Check.isin(one_of)] if one_of else [], null, description=description + listing)
-
-
-def number(description: str, low: float | None = None, high: float | None = None, null: bool = False) -> pa.Column:
-    limits = [pa.Check.ge(low)] if low is not None else []
-    limits += [pa.Check.le(high)] if high is not None else []
-    return pa.Column(pl.Float64, [_FINITE, *limits], null, description=description)
-
-
-def share(description: str, null: bool = False) -> pa.Column:
-    return number(description, 0, 1 + 1e-9, null)
-
-
-def whole(description: str, null: bool = False, dtype: Any = pl.Int64) -> pa.Column:
-    return pa.Column(dtype, nullable=null, description=description)
-
-
-def people(description: str, null: bool = False) -> pa.Column:
-    """A count of people or their records, which disclosure control protects wherever it is shown."""
-    return pa.Column(pl.Int64, [pa.Check.ge(0)], null, description=description, metadata={"is_count": True})
-
-
-def flag(description: str, null: bool = False) -> pa.Column:
-    return pa.Column(pl.Boolean, nullable=null, description=description)
-
-
-def sex(description: str = "The sex of the fit.", null: bool = False) -> pa.Column:
-    return text(description, ("female", "male"), null)
-
-
-DISEASE = text("The disease's name in its list.")
-ATLAS = text("Which atlas.", ("risk_factors", "biomarkers"))
+def bases_of(schema: Schema) -> list[Basis]:
+    return list((schema.metadata or {})["rests_on"])
 
 
 def is_private(schema: Schema) -> bool:
-    return bool((schema.metadata or {})["private"])
+    return not bases_of(schema)
 
 
 def published_name(schema: Schema) -> str:
@@ -70,7 +39,7 @@ def published_name(schema: Schema) -> str:
 
 
 def count_columns(schema: Schema) -> list[str]:
-    return [name for name, column in schema.columns.items() if column.metadata]
+    return [name for name, column in schema.columns.items() if leaves(column) is Leaves.AS_A_COUNT]
 
 
 def empty(schema: Schema) -> pl.DataFrame:

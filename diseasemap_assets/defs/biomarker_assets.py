@@ -14,7 +14,9 @@ from ..biomarkers.scan import scan_exposures, untested_note
 from ..biomarkers.similarity import Profiles
 from ..cohort.inputs import references
 from ..errors import Skipped
+from ..outcomes.selection import not_comparable
 from ..resampling import stability_tables
+from ..rows import Row, Rows
 from ..schemas import Schema, cohort, extensions
 from ..schemas import biomarkers as tables
 from ..variables import column
@@ -103,15 +105,22 @@ def biomarker_fits(run: Run, wanted: set[str] | None) -> tuple[dict[str, Metadat
     if todo := [name for name in _listed(run) if name not in models and (wanted is None or name in wanted)]:
         models |= ensembles.fit_all(run.fitter, _design(run), _outcomes(run), todo, settings.min_cases, settings.lasso)
         run.save_fits("biomarker_fits", dict(sorted(models.items())))
-    return {name: _describe(run, name, model) for name, model in models.items()}, len(models) == len(_listed(run))
+    described = {row["disease"]: _describe(run, row, models[row["disease"]]) for row in _selection(run, models)}
+    return described, len(models) == len(_listed(run))
 
 
-def _describe(run: Run, disease: str, model: ensembles.Model) -> Metadata:
-    row = ensembles.selection_row(disease, model, run.settings.biomarkers.min_cases)
+def _selection(run: Run, models: dict[str, ensembles.Model]) -> Rows:
+    min_cases, lacking = run.settings.biomarkers.min_cases, not_comparable(run.table(cohort.DISEASES))
+    return [ensembles.selection_row(name, model, min_cases, lacking) for name, model in models.items()]
+
+
+def _describe(run: Run, row: Row, model: ensembles.Model) -> Metadata:
     about: Metadata = {"cases": run.disclosure.text(model.n_cases), "status": f"{row['status']}: {row['reason']}"}
     if model.ensembles and run.disclosure.number(model.n_cases):
         about |= {name: f"{row[name]:.3f}" for name in ("c_index", "confounders_c_index")}
-        profile = sorted(ensembles.coefficient_rows({disease: model}, "ridge"), key=lambda row: -abs(row["log_hr"]))
+        profile = sorted(
+            ensembles.coefficient_rows({row["disease"]: model}, "ridge"), key=lambda row: -abs(row["log_hr"])
+        )
         records = [
             dg.TableRecord({"biomarker": row["term"], "hazard ratio per SD": f"{np.exp(row['log_hr']):.3f}"})
             for row in profile
@@ -131,14 +140,14 @@ def _describe(run: Run, disease: str, model: ensembles.Model) -> Metadata:
         tables.LASSO_PROFILES,
     ],
     needs=[biomarker_fits],
-    checks=[checks.has_minimum_cases, checks.weights_sum_to_one, checks.ensembles_converged],
+    checks=[checks.has_minimum_cases, checks.weights_sum_to_one],
     figure="concordance",
     summarise=lambda run: {"diseases_modelled": len(run.table(tables.MODELS))},
 )
 def summarise_ensembles(run: Run) -> Tables:
     """Collects each modelled disease's profile, and its C-index beside that of the confounders alone."""
     models = run.fits(biomarker_fits.name)
-    rows = [ensembles.selection_row(name, model, run.settings.biomarkers.min_cases) for name, model in models.items()]
+    rows = _selection(run, models)
     profiles, confounders, lasso = (
         list(ensembles.coefficient_rows(models, *which))
         for which in (("ridge", False), ("ridge", True), ("lasso", False))
@@ -209,11 +218,13 @@ def fit_network(run: Run) -> Tables:
     ),
 )
 def map_diseases(run: Run) -> Tables:
-    """Maps the profiles with UMAP, searches for the best density clustering, and compares it with shuffled profiles."""
+    """Maps the profiles with UMAP, searches for the best density clustering, and compares it with a continuum's."""
     by_kind = {"scan" if run.settings.map.profiles == "scan" else "ridge": _mapped_profiles(run)}
     if run.settings.biomarkers.lasso and "ridge" in by_kind:
         by_kind["lasso"] = _profiles(run, tables.LASSO_PROFILES)
-    atlas = mapping.map_profiles(run.fitter, by_kind, run.settings.map, run.settings.seed)
+    atlas = mapping.map_profiles(
+        run.fitter, by_kind, run.settings.map, run.settings.seed, run.settings.comorbidity.enabled
+    )
     run.notes += [] if atlas.summary["is_better_than_null"] else [atlas.summary["verdict"]]
     return [atlas.clusters, atlas.grid, [atlas.summary], atlas.shuffles]
 

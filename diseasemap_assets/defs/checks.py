@@ -6,8 +6,8 @@ from functools import wraps
 import polars as pl
 
 from ..biomarkers.panel import candidates, pairwise_correlations
-from ..risk_factors.criteria import Criterion
-from ..schemas import Schema, biomarkers, cohort, comorbidity, risk_factors
+from ..risk_factors.criteria import BETWEEN_SEXES, Criterion
+from ..schemas import Schema, biomarkers, cohort, risk_factors
 from ..variables import key
 from ..workspace import Run
 
@@ -32,9 +32,15 @@ def flow_adds_up(flow: Schema, population: Schema | None) -> Check:
     return participant_flow_adds_up
 
 
+def has_both_sexes(run: Run) -> bool:
+    return bool((run.table(risk_factors.TERMS)["sex"] == "both").any())
+
+
 def meets(criterion: Criterion) -> Check:
     @wraps(criterion)
     def check(run: Run) -> str | None:
+        if criterion in BETWEEN_SEXES and not has_both_sexes(run):
+            return None
         sex_tests = run.table(risk_factors.SEX_DIFFERENCES).select("disease", sex_p="p")
         selection = run.table(risk_factors.SELECTION).join(sex_tests, on="disease", how="left")
         return naming("These were kept but do not meet it", criterion(selection, run.settings.risk_factors)["disease"])
@@ -75,16 +81,3 @@ def weights_sum_to_one(run: Run) -> str | None:
     """The weights of each disease's ensemble sum to one."""
     totals = run.table(biomarkers.ENSEMBLES).group_by("disease", "kind").agg(pl.sum("weight"))
     return naming("The weights of these do not", totals.filter((pl.col("weight") - 1).abs() > 1e-9)["disease"])
-
-
-def ensembles_converged(run: Run) -> str | None:
-    """Every penalised Cox fit reached its optimum."""
-    return naming(
-        "Too few cases for the confounders? Raise biomarkers.min_cases. These did not converge",
-        run.table(biomarkers.ENSEMBLES).filter(~pl.col("converged"))["disease"],
-    )
-
-
-def lasso_converged(run: Run) -> str | None:
-    """Every comorbidity model reached its optimum."""
-    return naming("These did not converge", run.table(comorbidity.MODELS).filter(~pl.col("converged"))["disease"])

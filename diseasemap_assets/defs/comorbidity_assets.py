@@ -8,6 +8,7 @@ from ..agreement import atlas_agreement
 from ..comorbidity import sources, validation
 from ..comorbidity.models import fit_source
 from ..errors import Skipped
+from ..outcomes.selection import categories_of
 from ..schemas import biomarkers, cohort, extensions, risk_factors
 from ..schemas import comorbidity as tables
 from ..sources.nis import read_nis
@@ -34,7 +35,7 @@ def _discharge_sources(run: Run, diseases: pl.DataFrame) -> Iterator[tuple[str, 
     GROUP,
     makes=[tables.COMORBIDITY, tables.MODELS, tables.FLOW],
     needs=[cohort.COHORT, cohort.VARIABLES, cohort.FIRST_RECORDS, cohort.DISEASES, biomarkers.CORRELATIONS],
-    checks=[checks.flow_adds_up(tables.FLOW, None), checks.lasso_converged],
+    checks=[checks.flow_adds_up(tables.FLOW, None)],
 )
 def model_comorbidity(run: Run) -> Tables:
     """Fits a cross-validated lasso-logistic model of each modelled disease on all the others, in each source."""
@@ -64,15 +65,18 @@ def model_comorbidity(run: Run) -> Tables:
 @stage(
     GROUP,
     makes=[tables.PAIRS, tables.SIMILARITY, tables.SOURCE_AGREEMENT],
-    needs=[tables.COMORBIDITY, tables.MODELS, biomarkers.CORRELATIONS],
+    needs=[tables.COMORBIDITY, tables.MODELS, biomarkers.CORRELATIONS, cohort.DISEASES],
 )
 def compare_with_comorbidity(run: Run) -> Tables:
     """Sets each pair's biomarker similarity beside its comorbidity, and compares the sources."""
     settings = run.settings.comorbidity
-    pairs = validation.pair_table(run.table(tables.COMORBIDITY), run.table(biomarkers.CORRELATIONS), settings)
+    categories = categories_of(run.table(cohort.DISEASES), run.vocabulary)
+    pairs = validation.pair_table(
+        run.table(tables.COMORBIDITY), run.table(biomarkers.CORRELATIONS), categories, settings
+    )
     return [
         pairs,
-        validation.similarity_summary(pairs, settings),
+        validation.similarity_summary(pairs, settings, validation.sources_behind(run.settings.map.profiles)),
         list(validation.source_agreement(pairs, run.table(tables.MODELS))),
     ]
 
@@ -88,7 +92,10 @@ def validate_map(run: Run) -> Tables:
     pairs, clusters, shuffles, diseases = map(
         run.table, (tables.PAIRS, biomarkers.CLUSTERS, biomarkers.MAP_SHUFFLES, cohort.DISEASES)
     )
-    result = validation.validate(pairs, clusters, shuffles, diseases, run.settings.comorbidity, run.settings.seed)
+    dependent = validation.sources_behind(run.settings.map.profiles)
+    result = validation.validate(
+        pairs, clusters, shuffles, diseases, run.settings.comorbidity, run.settings.seed, dependent
+    )
     run.notes += result.notes
     return [result.scores, result.curves, result.chapter_scores]
 

@@ -7,9 +7,11 @@ import dagster as dg
 import numpy as np
 import polars as pl
 
+from ..atlas.masks import RareLevels
 from ..cohort.inputs import references
 from ..errors import Skipped, StudyError
 from ..outcomes.disease import SEXES
+from ..outcomes.selection import not_comparable
 from ..resampling import stability_tables
 from ..risk_factors import audit, clusters, comparison, population, selection
 from ..risk_factors.criteria import CRITERIA
@@ -22,7 +24,7 @@ from ..schemas import cohort, extensions
 from ..schemas import risk_factors as tables
 from ..variations import Variation, compare
 from ..workspace import Run
-from .checks import flow_adds_up, meets, naming
+from .checks import flow_adds_up, has_both_sexes, meets, naming
 from .stages import Metadata, Tables, stage
 
 GROUP = "risk_factor_atlas"
@@ -47,6 +49,11 @@ def _outcomes(run: Run) -> Outcomes:
 
 def _profile_terms(run: Run) -> list[str]:
     return run.table(tables.TERMS).filter("is_profile")["term"].to_list()
+
+
+def _select(run: Run, fits: dict[FitKey, Fit], profile: list[str]) -> selection.Selection:
+    lacking = not_comparable(run.table(cohort.DISEASES))
+    return selection.select(fits, profile, run.settings.risk_factors, has_both_sexes(run), lacking)
 
 
 def _profiles(run: Run, *statuses: str) -> comparison.Profiles:
@@ -84,23 +91,25 @@ def risk_factor_fits(run: Run, wanted: set[str] | None) -> tuple[dict[str, Metad
         )
         run.save_fits("risk_factor_fits", dict(sorted(fits.items())))
     # A status compares a fit with all the others, so it waits for them.
-    rows = selection.select(fits, _profile_terms(run), settings).rows if len(fits) == len(keys) else {}
+    rows = _select(run, fits, _profile_terms(run)).rows if len(fits) == len(keys) else {}
     return _describe(run, fits, rows), len(fits) == len(keys)
 
 
 def _describe(run: Run, fits: dict[FitKey, Fit], rows: dict[FitKey, Row]) -> dict[str, Metadata]:
     by_disease: dict[str, Metadata] = defaultdict(dict)
+    rare = RareLevels(run.table(cohort.BASELINE_CHARACTERISTICS), run.disclosure.threshold)
     for (disease, sex), fit in sorted(fits.items()):
         row = rows.get((disease, sex), {"status": "pending", "reason": "Other diseases are not fitted yet."})
         by_disease[disease] |= {
             f"{sex}_cases": run.disclosure.text(fit.n_cases),
-            f"{sex}_status": f"{row['status']}: {row['reason']}",
+            f"{sex}_status": f"{row['status']}: {rare.masked(row['reason'])}",
         }
         if fit.terms and run.disclosure.number(fit.n_cases):
             ends = np.exp(fit.coef[:, None] + np.sqrt(np.diag(fit.cov))[:, None] * [0, -1.96, 1.96])
             records = [
                 dg.TableRecord({"term": term, "hazard ratio": f"{hr:.2f}", "95% interval": f"{low:.2f} to {high:.2f}"})
                 for term, (hr, low, high) in zip(fit.terms, ends, strict=True)
+                if rare.masked(term) == term
             ]
             by_disease[disease][f"{sex}_estimates"] = dg.MetadataValue.table(records)
     return by_disease
@@ -140,10 +149,8 @@ def select_fits(run: Run) -> Tables:
         if run.release.settings.format == "omop" and settings.position == "primary":
             raise StudyError(f'{cause} OMOP often lacks primary marks: try position = "any" under [risk_factors].')
         run.notes.append(cause)
-    main, others = selection.select(fits, profile, settings), [term for term in profile if term != "bmi"]
-    without_bmi = (
-        selection.select(fits, others, settings) if 0 < len(others) < len(profile) else selection.Selection({}, [])
-    )
+    main, others = _select(run, fits, profile), [term for term in profile if term != "bmi"]
+    without_bmi = _select(run, fits, others) if 0 < len(others) < len(profile) else selection.Selection({}, [])
     rows = [row | {"status_without_bmi": without_bmi.rows.get(key, {}).get("status")} for key, row in main.rows.items()]
     estimates, covariances = (
         list(selection.estimate_rows(fits, profile)),

@@ -93,6 +93,16 @@ def not_comparable(diseases: pl.DataFrame) -> set[str]:
     return set(diseases.filter(~pl.col("is_comparable"))["disease"])
 
 
+def categories_of(diseases: pl.DataFrame, vocabulary: Vocabulary) -> pl.DataFrame:
+    """A row for each disease and each category that it has a code in."""
+    rows = [
+        (disease, vocabulary.category(code))
+        for disease, codes in diseases.select("disease", "codes").iter_rows()
+        for code in codes.split(vocabulary.separator)
+    ]
+    return pl.DataFrame(rows, {"disease": pl.String, "category": pl.String}, orient="row").unique()
+
+
 def _with_labels(disease: Disease, spellings: dict[str, str]) -> Disease:
     """A label can hold spaces, so a cell is first tried whole, and only then as several labels."""
     cell = " ".join(disease.codes[0].split())

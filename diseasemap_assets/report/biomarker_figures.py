@@ -198,7 +198,7 @@ def correlation_nulls(results: Results) -> Figure | None:
 
 
 def network(results: Results) -> Figure | None:
-    if results["network_penalties"].is_empty():
+    if results["network_penalties"].is_empty() or results["biomarker_correlations"].is_empty():
         return None
     turn = pl.col("place") / pl.len()
     is_left = (turn > 0.25) & (turn < 0.75)
@@ -299,10 +299,10 @@ def disease_map(results: Results) -> Figure | None:
         .encode(*position, text="name:N")
     )
     caption = (
-        "Each point is a disease, and grey points are in no cluster (Murad and Melamud, Fig. 4). "
-        f"{summary['verdict']} Distances between clusters mean nothing."
+        f"Each point is a disease, and grey points are in no {results.map_group} (Murad and Melamud, Fig. 4). "
+        f"{summary['verdict']} Distances between {results.map_group}s mean nothing."
     )
-    caption += " Brackets give each cluster's stability, and less stable diseases are paler." * bool(len(stability))
+    caption += " Brackets give each one's stability, and less stable diseases are paler." * bool(len(stability))
     return Figure("The biomarker map", caption, names + points, {"rows": rows, "centres": centres})
 
 
@@ -331,7 +331,7 @@ def cluster_profiles(results: Results) -> Figure | None:
         )
     )
     return Figure(
-        "Profiles of cluster {}",
+        f"Profiles of {results.map_group} {{}}",
         "Each disease's profile, with biomarkers ordered by their mean (Murad and Melamud, Fig. 5a).",
         chart,
         {"rows": rows},
@@ -362,10 +362,14 @@ def cluster_pairs(results: Results) -> Figure | None:
         alt.Chart(ROWS, width=150, height=150).mark_circle(size=22, color=BLUE).encode(*axes, tooltip=["biomarker:N"])
     )
     caption = (
-        f"One dot for each biomarker, for pairs among the cluster's {MOST_IN_PAIRS} commonest diseases (Murad and "
-        "Melamud, Fig. 5b)."
+        f"One dot for each biomarker, for pairs among the {results.map_group}'s {MOST_IN_PAIRS} commonest diseases "
+        "(Murad and Melamud, Fig. 5b)."
     )
     chart = points.facet(alt.Facet("pair:N", title=None, header=alt.Header(labelLimit=165)), columns=5)
     return Figure(
-        "Pairs within cluster {}", caption, chart, {"rows": pairs.sort("cluster", "pair", "biomarker")}, by="cluster"
+        f"Pairs within {results.map_group} {{}}",
+        caption,
+        chart,
+        {"rows": pairs.sort("cluster", "pair", "biomarker")},
+        by="cluster",
     )

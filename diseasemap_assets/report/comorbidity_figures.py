@@ -61,7 +61,7 @@ def similarity_against_comorbidity(results: Results) -> Figure | None:
     )
     caption = (
         "Every pair of diseases, in each source (Murad and Melamud, Fig. 6a and b). Pairs in the lower right are "
-        "similar but not comorbid."
+        "similar, but not comorbid in that source."
     )
     return Figure(
         "Similarity against comorbidity",

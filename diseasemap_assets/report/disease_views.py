@@ -47,7 +47,8 @@ def disease_views(results: Results) -> Rows:
 
     def in_cluster(cluster: int | None, key: tuple[str, str | None]) -> str:
         sureness = "" if stability.get(key) is None else f" (stability {stability[key]:.2f})"
-        return "" if cluster is None else f" It is in cluster {cluster}{sureness}."
+        group = "cluster" if key[1] else results.map_group
+        return "" if cluster is None else f" It is in {group} {cluster}{sureness}."
 
     fits = results.shown("disease_selection").join(
         results["risk_factor_clusters"], on=["disease", "sex"], how="left", maintain_order="left"
@@ -100,7 +101,7 @@ def disease_views(results: Results) -> Rows:
 
 
 def _cases(row: Row) -> str:
-    return f"{row['n_cases']} of {row['n_participants']}"
+    return "" if row["n_cases"] is None else f"{row['n_cases']} of {row['n_participants']}"
 
 
 def _comorbidities(results: Results) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from ..rows import Row
 from .results import Results
 
 
@@ -14,6 +15,10 @@ def p_value(p: float | None, name: str = "p") -> str:
 
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def null_range(score: Row) -> str | None:
+    return None if score["null_low"] is None else f"{score['null_low']:.1f} to {score['null_high']:.1f}"
 
 
 def people_in(results: Results, atlas: str) -> str:
@@ -37,12 +42,12 @@ def _risk_factors(results: Results) -> Iterator[str]:
     n_clustered, n_differing = (
         selection.filter(status=status)["disease"].n_unique() for status in ("clustered", "sex_difference")
     )
+    has_both_sexes = (results["risk_factor_terms"]["sex"] == "both").any()
+    between_sexes = f" in both sexes, and in {n_differing} of them women and men differ" if has_both_sexes else ""
     yield (
         f"Risk factors: {counted(n_fitted, 'Cox model')} could be fitted for the "
-        f"{counted(n_listed, 'listed disease')}, in "
-        f"{people_in(results, 'risk_factors')} people. {counted(n_clustered + n_differing, 'disease')} passed "
-        "every test "
-        f"in both sexes, and in {n_differing} of them women and men differ."
+        f"{counted(n_listed, 'listed disease')}, in {people_in(results, 'risk_factors')} people. "
+        f"{counted(n_clustered + n_differing, 'disease')} passed every test{between_sexes}."
     )
     for row in results["identification_summary"].filter(distance="bhattacharyya", category="all").iter_rows(named=True):
         yield (
@@ -52,7 +57,8 @@ def _risk_factors(results: Results) -> Iterator[str]:
         )
     if choice := results.row("cluster_choice"):
         sentence = (
-            f"The {counted(n_clustered, 'disease')} with no sex difference form{'s' * (n_clustered == 1)} "
+            f"The {counted(n_clustered, 'disease')}{' with no sex difference' if has_both_sexes else ''} "
+            f"form{'s' * (n_clustered == 1)} "
             f"{counted(choice['n_clusters'], 'cluster')}{_stability(results, 'risk_factors')}."
         )
         if (p := results.row("cluster_test").get("p")) is not None:
@@ -85,16 +91,18 @@ def _biomarkers(results: Results) -> Iterator[str]:
         yield sentence
     if summary := results.row("map_summary"):
         yield (
-            f"The map has {counted(summary['n_clusters'], 'cluster')}{_stability(results, 'biomarkers')}. "
+            f"The map has {counted(summary['n_clusters'], results.map_group)}{_stability(results, 'biomarkers')}. "
             f"{summary['verdict'][:-1]} "
             f"(silhouette {summary['silhouette']:.2f} against {summary['null_silhouette']:.2f}, "
             f"{p_value(summary['p'])})."
         )
     for row in results["validation_scores"].filter("is_headline").drop_nulls("score").iter_rows(named=True):
         source = "the cohort's test set" if row["source"] == "cohort_test" else row["source"]
+        by_chance = f"chance alone gives {null_range(row)}; " if row["null_low"] is not None else ""
+        verdict = "" if row["p"] <= 0.05 else " That is no more than chance."
         yield (
-            f"In {source}, comorbid diseases share a cluster {row['score']:.1f} times as often as by chance "
-            f"({p_value(row['p'])})."
+            f"In {source}, comorbid diseases share a {results.map_group} {row['score']:.1f} times as often as by "
+            f"chance ({by_chance}{p_value(row['p'])}).{verdict}"
         )
     for row in results["atlas_agreement"].filter(measure="distances").iter_rows(named=True):
         yield (

@@ -9,6 +9,8 @@ from ..sources.blood_tests import BLOOD_TESTS
 from .findings import people_in
 from .results import Results
 
+NUMBERED_FILES = "Files with names of their own are numbered. The table input_files in atlas.duckdb has the names."
+
 
 def _listed(items: Any) -> str:
     *most, last = [f"{item:g}" if isinstance(item, float) else str(item) for item in items] or ["nothing"]
@@ -43,7 +45,8 @@ def methods_markdown(results: Results) -> str:
         f"- {file}: {sha256 or 'withheld, as the file is short enough to guess'}"
         for file, sha256, _ in results["input_files"].iter_rows()
     ]
-    sections = [*methods_sections(results), ("Input checksums (SHA-256)", ["\n".join(files)])]
+    checksums = ["\n".join(files), NUMBERED_FILES]
+    sections = [*methods_sections(results), ("Input checksums (SHA-256)", checksums)]
     return (
         "\n\n".join(
             ["# Methods", *(part for heading, paragraphs in sections for part in (f"## {heading}", *paragraphs))]

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from ..atlas.disclosure import Disclosure, protect
+from ..atlas.disclosure import Disclosure, Guard
 from ..atlas.file import PUBLISHED, AtlasFile
 from ..schemas import count_columns
 
@@ -25,11 +25,12 @@ class Results:
         self.settings: dict[str, Any] = json.loads(self.facts["settings"])
         self.is_simulated: bool = json.loads(self.facts["is_simulated"])
         self.disclosure = Disclosure(max(int(self.facts["disclosure_threshold"]), threshold or 0))
+        self._guard = Guard(read, self.disclosure)
 
     def shown(self, name: str) -> pl.DataFrame:
         """The table with its counts as text: rounded, or "10 or fewer"."""
         if name not in self._tables:
-            self._tables[name] = protect(name, self._read, count_columns(PUBLISHED[name]), self.disclosure)
+            self._tables[name] = self._guard.protect(self._read(name), PUBLISHED[name])
         return self._tables[name]
 
     def __getitem__(self, name: str) -> pl.DataFrame:
@@ -58,6 +59,11 @@ class Results:
     @cached_property
     def profile_terms(self) -> list[str]:
         return self["risk_factor_terms"].filter("is_profile")["term"].to_list()
+
+    @cached_property
+    def map_group(self) -> str:
+        """What the map's groups are called."""
+        return "cluster" if self.row("map_summary").get("is_better_than_null", True) else "region"
 
     @cached_property
     def mapped_profiles(self) -> pl.DataFrame:

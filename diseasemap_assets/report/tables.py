@@ -7,7 +7,8 @@ from typing import Any
 import polars as pl
 
 from ..schemas.risk_factors import STATUSES
-from .findings import p_value
+from .findings import null_range, p_value
+from .methods_text import NUMBERED_FILES
 from .results import SEX_WORDS, Results
 from .sensitivity_figures import analysis_name
 
@@ -18,6 +19,9 @@ FLOWS = {
     "biomarkers": "Biomarker atlas",
     "comorbidity": "Comorbidity",
 }
+SCAN_UNIT = pl.coalesce(
+    pl.format("an SD of {}", pl.col("sd").round_sig_figs(3)), pl.col("per").replace("sd", None), pl.lit("an SD")
+)
 CRITERIA = (
     "Listed",
     "Enough cases",
@@ -123,7 +127,13 @@ def selection(results: Results) -> Table:
     fits = results["disease_selection"].join(results["diseases"].select("disease", "chapter"), on="disease")
     groups = [fits.filter(sex=sex) for sex in SEX_WORDS] + [fits.filter(chapter="R00-R99")]
     rows = [
-        [name, *(f"{group['status'].is_in(STATUSES[position:]).sum():,}" for group in groups)]
+        [
+            name,
+            *(
+                f"{group['status'].is_in(STATUSES[position + 1 :] if position else STATUSES).sum():,}"
+                for group in groups
+            ),
+        ]
         for position, name in enumerate(CRITERIA)
     ]
     header = ["Fits that meet this and every rule above", "Women", "Men", "Of both, R-coded symptoms"]
@@ -153,7 +163,8 @@ def cluster_members(results: Results, atlas: str) -> Table:
         f"chance ({p_value(row['p'])})."
         for row in results["case_count_effect"].filter(atlas=atlas).iter_rows(named=True)
     )
-    return Table("The clusters", ["Cluster", "Stability", "Diseases"], rows, " ".join(notes))
+    group = "cluster" if atlas == "risk_factors" else results.map_group
+    return Table(f"The {group}s", [group.title(), "Stability", "Diseases"], rows, " ".join(notes))
 
 
 def sensitivity(results: Results, atlas: str) -> Table:
@@ -181,10 +192,12 @@ def report_tables(results: Results) -> dict[str, Table]:
         results["chapter_scores"].select("source", chapters="score"), on="source", maintain_order="left"
     )
     scores = scores.with_columns(chapters=pl.when(baseline="label_permutation").then("chapters"))
-    independent = results["similarity_and_comorbidity"].filter("is_independent")["source"]
+    scores = scores.with_columns(null_range=pl.Series(map(null_range, scores.iter_rows(named=True)), dtype=pl.String))
     discordant = (
         results["comorbidity_pairs"]
-        .filter("is_discordant", pl.col("source").is_in(independent.implode()))
+        .filter("is_discordant")
+        .group_by("disease_a", "disease_b", "r", maintain_order=True)
+        .agg(pl.max("association"))
         .sort("r", descending=True, maintain_order=True)
     )
     return {
@@ -226,7 +239,7 @@ def report_tables(results: Results) -> dict[str, Table]:
             n_neighbors="Neighbours",
             share_noise="In no cluster",
             silhouette="Silhouette",
-            null_silhouette="On shuffled profiles",
+            null_silhouette="With no clusters",
             p="p",
             profile_silhouette="Among the profiles",
             seed_ari="Agreement over seeds",
@@ -245,14 +258,15 @@ def report_tables(results: Results) -> dict[str, Table]:
         "validation": simple(
             "Validation scores",
             scores,
-            "A score of 1 is chance. The whole cohort holds the cases that made the profiles, so it is not "
-            "independent.",
+            "A score of 1 is chance, and 95% of the baseline's own draws lie in the range. A source that holds the "
+            "cases that made the profiles is not independent.",
             source="Source",
             is_independent="Independent",
             baseline="Baseline",
             auc="Area",
             baseline_auc="Baseline area",
             score="Score",
+            null_range="Range by chance",
             p="p",
             chapters="Score of ICD chapters",
         ),
@@ -273,13 +287,12 @@ def report_tables(results: Results) -> dict[str, Table]:
         "discordant": simple(
             "Similar but not comorbid",
             discordant,
-            "These pairs may point to under-diagnosis.",
+            "These pairs are comorbid in no source, which may point to under-diagnosis.",
             15,
-            source="Source",
             disease_a="Disease",
             disease_b="Other disease",
             r="Correlation",
-            association="Log odds ratio",
+            association="Largest log odds ratio",
         ),
         "agreement": simple(
             "Do the two atlases agree?",
@@ -293,18 +306,19 @@ def report_tables(results: Results) -> dict[str, Table]:
         ),
         "scan": simple(
             "The strongest associations",
-            results.shown("exposure_scan").sort("p", maintain_order=True),
+            results.shown("exposure_scan").sort("p", maintain_order=True).with_columns(per=SCAN_UNIT),
             limit=MOST_ROWS,
             disease="Disease",
             exposure="Exposure",
             n_cases="Cases",
-            log_hr="Log HR per SD",
+            log_hr="Log HR",
+            per="For",
             q="q",
         ),
         "checksums": simple(
             "Input checksums",
             results.shown("input_files"),
-            note="A checksum is withheld where a file is short enough to be guessed from it.",
+            note=f"A checksum is withheld where a file is short enough to be guessed from it. {NUMBERED_FILES}",
             file="File",
             sha256="SHA-256",
         ),

@@ -37,7 +37,11 @@ def _difference(designs: Designs, outcome: Outcome) -> float | None:
 
     x = design.x.rows(rows)
     x = x[:, np.isfinite(fit_cox(x, **follow_up).coef)]  # a rare level can have no case in the sample
-    if not x.size or not (ours := fit_cox(x, **follow_up)).converged:
+    if not x.size or not fit_cox(x, **follow_up).converged:
+        return None
+    # lifelines loses its precision on nearly equal columns, so both programs get uncorrelated combinations of them.
+    x = np.linalg.qr(x - x.mean(axis=0)).Q * np.sqrt(len(x))
+    if not (ours := fit_cox(x, **follow_up)).converged or ours.aliased.any():
         return None
     frame = pl.DataFrame(x).with_columns(**follow_up).to_pandas()
     with warnings.catch_warnings():

@@ -68,12 +68,12 @@ def has_no_sex_difference(selection: pl.DataFrame, settings: RiskFactorSettings)
     return family.filter(pl.col("status") == "clustered", (pl.col("_q") < settings.alpha) | pl.col("sex_p").is_null())
 
 
+BETWEEN_SEXES: list[Criterion] = [is_in_both_sexes, has_no_sex_difference]
 CRITERIA: list[Criterion] = [
     has_enough_cases,
     has_successful_fit,
     has_stable_covariance,
     is_significant,
     has_proportional_hazards,
-    is_in_both_sexes,
-    has_no_sex_difference,
+    *BETWEEN_SEXES,
 ]

@@ -22,6 +22,8 @@ class Fit:
     failure: str | None = None
     terms: tuple[str, ...] = ()  # empty if there is no estimate
     aliased: tuple[str, ...] = ()
+    caseless: tuple[str, ...] = ()  # levels with no case, whose people left the fit
+    n_left_out: int = 0  # those people, who are not among `n_participants`
     coef: Array = field(default_factory=lambda: np.empty(0))
     cov: Array = field(default_factory=lambda: np.empty((0, 0)))
     ph_p: float = np.nan
@@ -70,10 +72,11 @@ def _fit_and_test(designs: Designs, outcome: Outcome) -> Fit:
 
 def _fit(designs: Designs, outcome: Outcome, test_ph: bool = False) -> Fit:
     design = designs[outcome.sex]
-    counts = Fit(outcome.n_participants, len(outcome.cases))
-    if level := _level_with_no_case(design, outcome):
-        return replace(counts, failure=f"{level} has no case")
-    fit, names = cox_fit(design, outcome), np.array(design.terms)
+    names, counts = np.array(design.terms), Fit(outcome.n_participants, len(outcome.cases))
+    outcome, is_caseless = without_caseless_levels(design, outcome)
+    if variable := _baseline_with_no_case(design, outcome):
+        return replace(counts, failure=f"the baseline level of {variable} has no case")
+    fit = cox_fit(design, outcome)
     if not fit.converged:
         return replace(
             counts, failure=f"it did not converge, as the estimate of {', '.join(names[fit.diverged])} runs off"
@@ -82,10 +85,13 @@ def _fit(designs: Designs, outcome: Outcome, test_ph: bool = False) -> Fit:
     cov = fit.cov[np.ix_(is_kept, is_kept)]
     if not is_kept.any() or not np.linalg.eigvalsh(cov)[0] > 0:
         return replace(counts, failure="its covariance matrix is not positive definite")
-    result = replace(
-        counts,
+    result = Fit(
+        outcome.n_participants,
+        counts.n_cases,
         terms=tuple(names[is_kept].tolist()),
-        aliased=tuple(names[~is_kept].tolist()),
+        aliased=tuple(names[~is_kept & ~is_caseless].tolist()),
+        caseless=tuple(names[is_caseless].tolist()),
+        n_left_out=counts.n_participants - outcome.n_participants,
         coef=fit.coef[is_kept],
         cov=cov,
     )
@@ -95,20 +101,30 @@ def _fit(designs: Designs, outcome: Outcome, test_ph: bool = False) -> Fit:
     return replace(result, ph_p=test.p, term_ph_p=test.term_p[is_kept])
 
 
-def _level_with_no_case(design: Design, outcome: Outcome) -> str | None:
-    """A level that people at risk have but no case has. Its hazard ratio would be zero or infinite."""
+def without_caseless_levels(design: Design, outcome: Outcome) -> tuple[Outcome, Array]:
+    """The outcome without the people of any level that no case has, and which terms those levels are.
+
+    Such a level's hazard ratio tends to zero, and in that limit its people add nothing to the likelihood.
+    """
+    is_indicator = np.zeros(len(design.terms), bool)
+    is_indicator[[column for columns in design.levels.values() for column in columns]] = True
+    is_caseless = is_indicator & (design.x.rows(outcome.cases).sum(axis=0) == 0)
+    if not is_caseless.any():  # nearly always, and then no pass over everyone is needed
+        return outcome, is_caseless
+    start = design.entry + outcome.delay
+    is_at_risk = outcome.exit > start
+    is_caseless &= design.x.weighted_sum(is_at_risk.astype(float)) > 0.5
+    leaves = is_at_risk & (design.x.exp_product(is_caseless.astype(float)) > 1.5)
+    n_remaining = outcome.n_participants - int(leaves.sum())
+    return replace(outcome, exit=np.where(leaves, start, outcome.exit), n_participants=n_remaining), is_caseless
+
+
+def _baseline_with_no_case(design: Design, outcome: Outcome) -> str | None:
+    """A variable whose baseline level has people at risk but no case. Every other level's ratio would be infinite."""
     in_cases = design.x.rows(outcome.cases).sum(axis=0)
     for variable, columns in design.levels.items():
-        is_caseless = _by_level(in_cases[columns], len(outcome.cases)) == 0
-        if is_caseless.any():  # seldom, and only then is a pass over everyone needed
+        if in_cases[columns].sum() == len(outcome.cases):
             at_risk = design.x.weighted_sum((outcome.exit > design.entry + outcome.delay).astype(float))
-            is_caseless &= _by_level(at_risk[columns], outcome.n_participants) > 0
-        if is_caseless.any():
-            names = [f"the baseline level of {variable}", *(design.terms[column] for column in columns)]
-            return names[is_caseless.argmax()]
+            if at_risk[columns].sum() < outcome.n_participants:
+                return variable
     return None
-
-
-def _by_level(counts: Array, total: int) -> Array:
-    """The baseline level's count, and then the others'."""
-    return np.r_[total - counts.sum(), counts]

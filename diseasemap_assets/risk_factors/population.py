@@ -12,10 +12,12 @@ from ..rows import Rows
 from ..settings import RiskFactorSettings
 from ..stats.arrays import Array
 from ..stats.compact import CompactMatrix
+from ..stats.linear_algebra import partial_inverse
 from ..terms import DAYS_PER_YEAR, Term, encode, matrix, tertiles
 from ..variables import column, key
 
 PAPER_PROFILE = ["height", "bmi", "sbp", "diabetes", "smoking=current", "alcohol=regularly", "walking_pace=slow"]
+RAREST_PROFILE_LEVEL = 0.01
 
 
 @dataclass(frozen=True)
@@ -92,8 +94,15 @@ def tertile_designs(
 def describe_terms(population: pl.DataFrame, settings: RiskFactorSettings, reference: dict[str, str]) -> Rows:
     terms = model_terms(population, settings, reference)
     is_of_sex = {sex: rows for sex in SEXES if (rows := (population["sex"] == sex).to_numpy()).any()}
+    # A sex with fewer people than a fit needs cases, as a few miscoded men are, has no model.
+    fitted = {sex: rows for sex, rows in is_of_sex.items() if rows.sum() >= settings.min_cases}
+    is_of_sex = fitted or is_of_sex
     sexes = {term.name: [sex for sex, rows in is_of_sex.items() if _applies(term, rows)] for term in terms}
-    profile = _profile([term for term in terms[1:] if len(sexes[term.name]) == len(is_of_sex)], settings)
+    shared = [term for term in terms if len(sexes[term.name]) == len(is_of_sex)]
+    if settings.profile is None:
+        profile = _default_profile(shared, list(fitted.values()))
+    else:
+        profile = _named_profile(shared[1:], settings.profile)
     return [
         {
             "position": position,
@@ -104,21 +113,37 @@ def describe_terms(population: pl.DataFrame, settings: RiskFactorSettings, refer
         }
         | {"sex": "both" if len(sexes[term.name]) == 2 else sexes[term.name][0]}
         for position, term in enumerate(terms)
+        if sexes[term.name]
     ]
 
 
-def _profile(shared: list[Term], settings: RiskFactorSettings) -> list[str]:
-    names = [term.name for term in shared]
-    if not names:
+def _default_profile(shared: list[Term], sexes: list[Array]) -> list[str]:
+    """`shared` starts with entry age, which is in no profile. `sexes` has the rows of each."""
+    is_estimable = np.ones(len(shared), bool)
+    is_common = np.ones(len(shared), bool)
+    for rows in sexes:
+        x = matrix(shared, rows)
+        means = x.mean(axis=0)
+        is_common &= [not term.is_indicator or mean >= RAREST_PROFILE_LEVEL for term, mean in zip(shared, means)]
+        size = np.einsum("ij,ij->j", x, x)
+        x -= means
+        is_estimable &= partial_inverse(x.T @ x, size)[0]
+    names = np.array([term.name for term in shared])
+    if set(PAPER_PROFILE) <= set(names[is_estimable]):
+        return PAPER_PROFILE
+    if not (profile := names[1:][(is_estimable & is_common)[1:]].tolist()):
         raise StudyError("study.toml: risk_factors.covariates needs a variable that varies and that both sexes have.")
-    if settings.profile is None:
-        return PAPER_PROFILE if set(PAPER_PROFILE) <= set(names) else names
+    return list(profile)
+
+
+def _named_profile(shared: list[Term], wanted_names: list[str]) -> list[str]:
     profile = []
-    for wanted in settings.profile:
+    for wanted in wanted_names:
         if not (found := [term.name for term in shared if wanted in (term.name, term.variable)]):
             raise StudyError(
-                f"study.toml: risk_factors.profile names {wanted}, but the terms that both sexes have are "
-                f"{', '.join(names)}."
+                f"study.toml: risk_factors.profile names {wanted}, but the terms that both sexes have are those of "
+                f"{', '.join(dict.fromkeys(term.variable for term in shared))}. Name one of these, or one of its "
+                "levels other than the baseline, as variable=level."
             )
         profile += found
     return profile

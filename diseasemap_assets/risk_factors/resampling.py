@@ -9,7 +9,7 @@ from ..resampling import multipliers
 from ..stats.arrays import Array
 from ..stats.hierarchy import cut, ward
 from .comparison import Profiles
-from .fits import Designs, Fit, cox_fit
+from .fits import Designs, Fit, cox_fit, without_caseless_levels
 from .outcomes import FitKey, Outcome, Outcomes
 
 
@@ -42,6 +42,5 @@ def resampled_labels(
 def _shifts(shared: tuple[Designs, dict[str, Array]], task: tuple[Outcome, Array, tuple[str, ...]]) -> Array:
     outcome, start, terms = task
     design = shared[0][outcome.sex]
-    return cox_fit(design, outcome, start).shifts(shared[1][outcome.sex])[
-        :, [design.terms.index(term) for term in terms]
-    ]
+    fit = cox_fit(design, without_caseless_levels(design, outcome)[0], start)
+    return fit.shifts(shared[1][outcome.sex])[:, [design.terms.index(term) for term in terms]]

@@ -1,11 +1,12 @@
 """The statistical inclusion criteria (Webster et al., Table 1). Each fit gets the first status that fits it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..outcomes.disease import SEXES
+from ..outcomes.selection import NOT_COMPARABLE
 from ..rows import Row, Rows
 from ..settings import RiskFactorSettings
 from ..stats.arrays import Array
@@ -20,8 +21,17 @@ class Selection:
     sex_tests: Rows
 
 
-def select(fits: Mapping[FitKey, Fit], profile: Sequence[str], settings: RiskFactorSettings) -> Selection:
+def select(
+    fits: Mapping[FitKey, Fit],
+    profile: Sequence[str],
+    settings: RiskFactorSettings,
+    has_both_sexes: bool = True,
+    not_comparable: Collection[str] = (),
+) -> Selection:
     rows = {key: _own_criteria(key, fit, profile, settings) for key, fit in fits.items()}
+    for row in rows.values():
+        if row["disease"] in not_comparable:
+            row.update(status="not_comparable", reason=NOT_COMPARABLE, n_cases=None)
 
     def remaining(*sexes: str) -> Rows:
         return [row for row in rows.values() if "status" not in row and row["sex"] in sexes]
@@ -30,6 +40,10 @@ def select(fits: Mapping[FitKey, Fit], profile: Sequence[str], settings: RiskFac
         _exclude_unstable(remaining(sex), settings)
         _exclude_not_significant(remaining(sex), settings)
         _exclude_non_proportional(remaining(sex), settings)
+    if not has_both_sexes:
+        for row in remaining(*SEXES):
+            row.update(status="clustered", reason="It passed every test, and the cohort is of one sex.")
+        return Selection(rows, [])
     passed = {(row["disease"], row["sex"]) for row in remaining(*SEXES)}
     for disease, sex in passed:
         if (other := (disease, SEXES[1 - SEXES.index(sex)])) not in passed:
@@ -77,16 +91,27 @@ def _own_criteria(key: FitKey, fit: Fit, profile: Sequence[str], settings: RiskF
     if fit.n_cases < settings.min_cases:
         return row | {"status": "too_few_cases", "reason": f"It has fewer than {settings.min_cases} cases."}
     if fit.failure or not fit.has(profile):
-        cause = fit.failure or f"the profile term {next(term for term in profile if term not in fit.terms)} is aliased"
-        return row | {"status": "fit_failed", "reason": f"The fit failed: {cause}."}
+        failure = {"status": "fit_failed", "reason": f"The fit failed: {fit.failure or _lost_term(fit, profile)}."}
+        return row | failure | {"n_participants": fit.n_participants + fit.n_left_out}
     eigenvalues = np.linalg.eigvalsh(fit.cov)
     return row | {
         "smallest_eigenvalue": eigenvalues[0],
         "largest_eigenvalue": eigenvalues[-1],
         "wald_p": chi_square(*fit.profile(profile))[1],
         "ph_p": fit.ph_p,
-        "note": f"Dropped as aliased: {', '.join(fit.aliased)}." if fit.aliased else None,
+        "note": _dropped_terms(fit),
     }
+
+
+def _lost_term(fit: Fit, profile: Sequence[str]) -> str:
+    term = next(term for term in profile if term not in fit.terms)
+    return f"the profile term {term} {'has no case' if term in fit.caseless else 'is aliased'}"
+
+
+def _dropped_terms(fit: Fit) -> str | None:
+    aliased = [f"Dropped as aliased: {', '.join(fit.aliased)}."] if fit.aliased else []
+    caseless = [f"Left out with their people, as no case has them: {', '.join(fit.caseless)}."] if fit.caseless else []
+    return " ".join(aliased + caseless) or None
 
 
 def unstable_eigenvalues(largest: Array, smallest: Array, settings: RiskFactorSettings) -> tuple[Array, Array]:
@@ -118,9 +143,8 @@ def _exclude_not_significant(rows: Rows, settings: RiskFactorSettings) -> None:
     for row in rows:
         row["wald_p_adjusted"] = min(row["wald_p"] * len(rows), 1.0)
         if row["wald_p_adjusted"] >= settings.alpha:
-            reason = (
-                f"Its risk factors are not significant (p = {row['wald_p']:.2g}, Bonferroni over {len(rows)} fits)."
-            )
+            adjusted = f"p = {row['wald_p_adjusted']:.2g} after Bonferroni's adjustment for {len(rows)} fits"
+            reason = f"Its risk factors are not significant ({adjusted})."
             row.update(status="not_significant", reason=reason)
 
 

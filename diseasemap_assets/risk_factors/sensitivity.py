@@ -1,5 +1,6 @@
 """Other ways to fit or compare the clustered diseases."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -42,10 +43,11 @@ class Sensitivity:
             )
         if "tertiles" in settings.sensitivity:
             designs = tertile_designs()
-            terms = [term if term in designs["female"].terms else f"{term}=3" for term in main.terms]
+            uncut = {term for design in designs.values() for term in design.terms}
+            terms = [term if term in uncut else f"{term}=3" for term in main.terms]
             fits = self._refit("tertiles", designs, paired)
-            failed = {disease for (disease, _), fit in fits.items() if not fit.has(terms)}
-            self.tertile_sex_tests = sex_tests(fits, sorted({disease for disease, _ in paired} - failed), terms)
+            n_fitted = Counter(disease for (disease, _), fit in fits.items() if fit.has(terms))
+            self.tertile_sex_tests = sex_tests(fits, sorted(name for name, n in n_fitted.items() if n == 2), terms)
             yield self._variation("tertiles", fits, terms)
         if "first_term" in settings.sensitivity:
             yield Variation("first_term", main.keys, cut(ward(main.mean_term), self.labels.max()))
@@ -72,6 +74,8 @@ class Sensitivity:
             if len(profiles.keys) > 1
             else np.ones(len(profiles.keys), int)
         )
-        return Variation(
-            name, profiles.keys, labels, terms, profiles.means, np.sqrt(np.diagonal(profiles.covs, axis1=1, axis2=2))
+        se, n_cases = (
+            np.sqrt(np.diagonal(profiles.covs, axis1=1, axis2=2)),
+            [fits[key].n_cases for key in profiles.keys],
         )
+        return Variation(name, profiles.keys, labels, terms, profiles.means, se, n_cases)

@@ -1,34 +1,61 @@
 """Comorbidity, and the validation of the map against it."""
 
-from ..declarations.tables import DISEASE, flag, number, people, share, table, text, whole
+from ..declarations.bases import (
+    CasesIn,
+    OwnCases,
+    pooled,
+)
+from ..declarations.columns import (
+    DISEASE,
+    disease,
+    flag,
+    number,
+    one_of,
+    own_text,
+    people,
+    share,
+    whole,
+)
+from ..declarations.tables import table
+from .biomarkers import OF_BOTH_PROFILES
 from .cohort import flow
 
-SOURCE = text("cohort, cohort_test, or the name of a discharge database.")
+SOURCE = own_text("cohort, cohort_test, or the name of a discharge database.")
 _SCORE = {
     "auc": share("The mean true match rate over the grid of thresholds."),
     "baseline_auc": share("The same under the baseline."),
     "score": number("Their ratio; 1 is chance.", 0, null=True),
+    "null_low": number("The 2.5th percentile of the scores of the baseline's own draws.", 0, null=True),
+    "null_high": number("Their 97.5th percentile. A score between the two is within chance.", 0, null=True),
     "p": share("The share of baseline draws that did as well, counting the real one."),
 }
+
+
+def _in_its_source(column: str) -> CasesIn:
+    return CasesIn("comorbidity_models", {"source": "source", column: "disease"})
+
 
 FLOW = flow("comorbidity_flow")
 COMORBIDITY = table(
     "comorbidity",
     "Lasso-logistic coefficients of each disease on the others, zeros included.",
     "source disease predictor",
+    rests_on=[_in_its_source("disease"), _in_its_source("predictor")],
     source=SOURCE,
-    disease=text("The outcome."),
-    predictor=text("The other disease."),
+    disease=disease("The outcome."),
+    predictor=disease("The other disease."),
     log_or=number("The adjusted log odds ratio."),
 )
 MODELS = table(
     "comorbidity_models",
     "Each comorbidity model, and each disease's prevalence in each source.",
     "source disease",
+    rests_on=[OwnCases(keeps_rows=True)],
     source=SOURCE,
     disease=DISEASE,
-    status=text(
-        "A disease is not comparable if the source's coding lacks it.", ("modelled", "too_few_cases", "not_comparable")
+    status=one_of(
+        "A disease is not comparable if the source's coding lacks it.",
+        ("modelled", "too_few_cases", "fit_failed", "not_comparable"),
     ),
     n_rows=people("People or stays.", null=True),
     n_cases=people("Those with the disease.", null=True),
@@ -39,22 +66,26 @@ PAIRS = table(
     "comorbidity_pairs",
     "Each pair of diseases once, with its similarity and its comorbidity.",
     "source disease_a disease_b",
+    rests_on=[_in_its_source("disease_a"), _in_its_source("disease_b"), *OF_BOTH_PROFILES],
     source=SOURCE,
     disease_a=DISEASE,
     disease_b=DISEASE,
     association=number("The mean of the two directions' log odds ratios, or the one that exists."),
     r=number("The correlation of their biomarker profiles.", -1, 1),
-    is_discordant=flag("Similar but not comorbid, which may point to under-diagnosis."),
+    is_discordant=flag(
+        "Similar, comorbid in no source, and not two parts of one category. This may point to under-diagnosis."
+    ),
 )
 SIMILARITY = table(
     "similarity_and_comorbidity",
     "Whether similar diseases are comorbid more often than others.",
     "source",
+    rests_on=[pooled],
     source=SOURCE,
-    is_independent=flag("The source shares no one with the training set of the profiles."),
+    is_independent=flag("The source shares no one with the people on whom the mapped profiles were fitted."),
     n_pairs=whole("Pairs of diseases."),
     n_similar=whole("Those with similar profiles."),
-    n_discordant=whole("Those that are similar but not comorbid."),
+    n_discordant=whole("Those that are discordant."),
     share_comorbid=share("Among all pairs."),
     share_comorbid_if_similar=share("Among similar pairs.", null=True),
 )
@@ -62,6 +93,7 @@ SOURCE_AGREEMENT = table(
     "source_agreement",
     "How far two sources agree.",
     "source_a source_b",
+    rests_on=[pooled],
     source_a=SOURCE,
     source_b=SOURCE,
     n_pairs=whole("Pairs of diseases that both have."),
@@ -72,6 +104,7 @@ MATCH_RATES = table(
     "match_rate_curves",
     "True match rates, from 0 to the last threshold that leaves 20 pairs.",
     "source threshold",
+    rests_on=[pooled],
     source=SOURCE,
     threshold=number("Pairs with an association above this are counted.", 0),
     n_pairs=whole("How many that is."),
@@ -82,16 +115,18 @@ SCORES = table(
     "validation_scores",
     "How much more often comorbid diseases share a cluster than by chance.",
     "source baseline",
+    rests_on=[pooled],
     source=SOURCE,
-    baseline=text("What chance means.", ("label_permutation", "within_chapter_permutation", "shuffled_profiles")),
+    baseline=one_of("What chance means.", ("label_permutation", "within_chapter_permutation", "shuffled_profiles")),
     **_SCORE,
-    is_independent=flag("The source shares no one with the training set of the profiles."),
+    is_independent=flag("The source shares no one with the people on whom the mapped profiles were fitted."),
     is_headline=flag("The score to quote for this source."),
 )
 CHAPTER_SCORES = table(
     "chapter_scores",
     "The score of ICD-10 chapters as a rival clustering, by label permutation.",
     "source",
+    rests_on=[pooled],
     source=SOURCE,
     **_SCORE,
 )

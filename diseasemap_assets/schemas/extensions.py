@@ -1,9 +1,26 @@
 """Analyses that compare, repeat or extend the two atlases."""
 
-from ..declarations.tables import ATLAS, DISEASE, Schema, flag, number, people, sex, share, table, text, whole
-from .risk_factors import SEX_TEST
+from ..declarations.bases import (
+    OwnCases,
+    pooled,
+)
+from ..declarations.columns import (
+    ATLAS,
+    DISEASE,
+    flag,
+    number,
+    one_of,
+    own_text,
+    people,
+    sex,
+    share,
+    term,
+    whole,
+)
+from ..declarations.tables import Schema, table
+from .risk_factors import OF_EITHER_SEX, SEX_TEST
 
-ANALYSIS = text("prior_disease, tertiles, first_term, or landmark_<years>.")
+ANALYSIS = own_text("prior_disease, tertiles, first_term, or landmark_<years>.")
 FIT_SEX = sex("The sex of the fit; null in the biomarker atlas.", null=True)
 
 
@@ -12,6 +29,7 @@ def _sensitivity_schemas(prefix: str) -> tuple[Schema, Schema, Schema]:
         f"{prefix}_sensitivity",
         "How far the clusters and estimates move under each other analysis.",
         "atlas analysis",
+        rests_on=[pooled],
         part_of="sensitivity",
         atlas=ATLAS,
         analysis=ANALYSIS,
@@ -26,6 +44,7 @@ def _sensitivity_schemas(prefix: str) -> tuple[Schema, Schema, Schema]:
         f"{prefix}_sensitivity_clusters",
         "The clusters of each other analysis.",
         "atlas analysis disease sex",
+        rests_on=[pooled],
         part_of="sensitivity_clusters",
         atlas=ATLAS,
         analysis=ANALYSIS,
@@ -38,15 +57,17 @@ def _sensitivity_schemas(prefix: str) -> tuple[Schema, Schema, Schema]:
         f"{prefix}_sensitivity_estimates",
         "The profiles of each other analysis.",
         "atlas analysis disease sex term",
+        rests_on=[OwnCases()],
         part_of="sensitivity_estimates",
         atlas=ATLAS,
         analysis=ANALYSIS,
         disease=DISEASE,
         sex=FIT_SEX,
-        term=text("The model term or biomarker."),
+        term=term("The model term or biomarker."),
         log_hr=number("The log hazard ratio in this analysis."),
         se=number("Its standard error; null for penalised fits.", 0, null=True),
         main_log_hr=number("The same term's in the main analysis.", null=True),
+        n_cases=people("The fit's cases in this analysis.", null=True),
     )
     return summary, clusters, estimates
 
@@ -56,6 +77,7 @@ def _stability_schemas(prefix: str) -> tuple[Schema, Schema, Schema, Schema]:
         f"{prefix}_co_clustering",
         "How often each pair shares a cluster when people are resampled, each pair once.",
         "atlas disease_a sex_a disease_b sex_b",
+        rests_on=[pooled],
         part_of="co_clustering",
         atlas=ATLAS,
         disease_a=DISEASE,
@@ -68,6 +90,7 @@ def _stability_schemas(prefix: str) -> tuple[Schema, Schema, Schema, Schema]:
         f"{prefix}_disease_stability",
         "How firmly each fit sits in its cluster.",
         "atlas disease sex",
+        rests_on=[pooled],
         part_of="disease_stability",
         atlas=ATLAS,
         disease=DISEASE,
@@ -80,6 +103,7 @@ def _stability_schemas(prefix: str) -> tuple[Schema, Schema, Schema, Schema]:
         f"{prefix}_cluster_stability",
         "How sure each cluster is.",
         "atlas cluster",
+        rests_on=[pooled],
         part_of="cluster_stability",
         atlas=ATLAS,
         cluster=whole("The cluster."),
@@ -90,6 +114,7 @@ def _stability_schemas(prefix: str) -> tuple[Schema, Schema, Schema, Schema]:
         f"{prefix}_case_count_effect",
         "How much a clustering merely follows how common the diseases are.",
         "atlas",
+        rests_on=[pooled],
         part_of="case_count_effect",
         atlas=ATLAS,
         r2=share("The share of the variance in log case count that lies between clusters."),
@@ -102,13 +127,18 @@ def _stability_schemas(prefix: str) -> tuple[Schema, Schema, Schema, Schema]:
 RISK_FACTOR_SENSITIVITY, BIOMARKER_SENSITIVITY = _sensitivity_schemas("risk_factor"), _sensitivity_schemas("biomarker")
 RISK_FACTOR_STABILITY, BIOMARKER_STABILITY = _stability_schemas("risk_factor"), _stability_schemas("biomarker")
 SEX_DIFFERENCES_BY_TERTILES = table(
-    "sex_differences_by_tertiles", "The sex test on the tertile models.", "disease", **SEX_TEST
+    "sex_differences_by_tertiles",
+    "The sex test on the tertile models.",
+    "disease",
+    rests_on=[OF_EITHER_SEX],
+    **SEX_TEST,
 )
 ATLAS_AGREEMENT = table(
     "atlas_agreement",
     "How far the two atlases agree on the diseases that both cluster.",
     "measure",
-    measure=text(
+    rests_on=[pooled],
+    measure=one_of(
         "The correlation of ranked distances, or the adjusted Rand index of clusters.", ("distances", "clusters")
     ),
     n_diseases=whole("Diseases in both."),
@@ -120,14 +150,15 @@ EXPOSURE_SCAN = table(
     "exposure_scan",
     "One exposure at a time, adjusted for the biomarker atlas's confounders, on the people who have it.",
     "disease exposure",
+    rests_on=[OwnCases()],
     disease=DISEASE,
-    exposure=text("The column's name."),
+    exposure=own_text("The column's name."),
     n_cases=people("Incident cases with the exposure measured."),
     log_hr=number("The log hazard ratio, per SD of the exposure or, if it is 0 or 1, for 1 against 0."),
     se=number("Its standard error.", 0),
-    per=text("Which of those it is.", ("sd", "1 against 0"), null=True),
+    per=one_of("Which of those it is.", ("sd", "1 against 0"), null=True),
     sd=number("One SD in the exposure's own units, among the cohort members who have it.", 0, null=True),
     p=share("Two-sided, corrected for a skewed exposure."),
     q=share("Benjamini-Hochberg q over the whole scan."),
-    method=text("A full Cox fit, or one step from the confounder model where p is large.", ("exact", "score")),
+    method=one_of("A full Cox fit, or one step from the confounder model where p is large.", ("exact", "score")),
 )

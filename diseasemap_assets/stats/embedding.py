@@ -54,6 +54,12 @@ def best(maps: Sequence[Map]) -> Map:
     return max(maps, key=lambda candidate: round(candidate.silhouette, 9))
 
 
+def continuum_like(profiles: Array, random: np.random.Generator) -> Array:
+    """As many draws from one normal distribution with the profiles' own mean and covariance, of whatever rank."""
+    mean, n = profiles.mean(axis=0), len(profiles)
+    return np.asarray(mean + random.standard_normal((n, n)) @ (profiles - mean) / np.sqrt(n - 1))
+
+
 def silhouette(points: Array, labels: Array) -> float:
     """Noise points score 0. Dropping them would reward a clustering for discarding most diseases."""
     from sklearn.metrics import silhouette_samples

@@ -20,7 +20,7 @@ RARE = 0.05
 # How many times the spread of the rest an empty stretch must be, on the log scale.
 STRAY_GAP, STRAY_GAP_IF_SIGNED, CODE_GAP = 3.0, 1.5, 1.0
 SMALLEST_GAP = np.log(2)
-LOW_GAP = 0.25
+LOW_GAP, ZERO_GAP = 0.25, 0.75  # in distances from the 1st percentile to the median
 SPIKE, FEWEST_IN_SPIKE = 20, 10
 
 
@@ -156,7 +156,7 @@ def _is_stray(tally: _Tally) -> Array:
     lowest = 1 / _last_before_gap(rest.mapped(1 / rest.values), STRAY_GAP)
     rest = rest[rest.values >= lowest * (1 - 1e-12)]
     lower_spread = rest.quantile(0.5) - rest.quantile(0.01)
-    is_far_from_zero = rest.values[0] > 1.5 * lower_spread
+    is_far_from_zero = rest.values[0] > ZERO_GAP * lower_spread
     is_stray_zero = (values == 0) & is_far_from_zero & (tally.counts < RARE * tally.n)
     # Near zero any step is long on the log scale, so the stretch must be wide in the variable's own units too.
     is_low = (values > 0) & (values < rest.values[0] - LOW_GAP * lower_spread)

@@ -12,6 +12,7 @@ from diseasemap_assets.progress import Progress
 from diseasemap_assets.risk_factors import audit, selection
 from diseasemap_assets.schemas import TABLES, conform
 from diseasemap_assets.study import Study
+from diseasemap_assets.variables import column, key
 from diseasemap_assets.workspace import open_run
 
 CHECKS = {(stage.name, check.__name__): check for stage in build.all_stages() for check in stage.checks}
@@ -36,7 +37,10 @@ SPOILERS = {
     ("select_fits", "has_proportional_hazards"): ("disease_selection", first_row("ph_p", 1e-9)),
     ("select_fits", "is_in_both_sexes"): ("disease_selection", lambda frame: frame[1:]),
     ("select_fits", "has_no_sex_difference"): ("sex_differences", first_row("p", 1e-9)),
-    ("choose_panel", "panel_is_not_correlated"): ("variables", lambda frame: frame.with_columns(ldl=-pl.col("crp"))),
+    ("choose_panel", "panel_is_not_correlated"): (
+        "variables",
+        lambda frame: frame.with_columns((-column("crp")).alias(key("ldl"))),
+    ),
     ("select_biomarker_population", "participant_flow_adds_up"): (
         "biomarker_flow",
         lambda frame: frame.with_columns(n=pl.col("n") + ~pl.col("is_exclusion")),
@@ -47,9 +51,7 @@ SPOILERS = {
     ),
     ("summarise_ensembles", "has_minimum_cases"): ("biomarker_models", first_row("n_cases", 99)),
     ("summarise_ensembles", "weights_sum_to_one"): ("biomarker_ensembles", first_row("weight", 0.5)),
-    ("summarise_ensembles", "ensembles_converged"): ("biomarker_ensembles", first_row("converged", False)),
     ("model_comorbidity", "participant_flow_adds_up"): ("comorbidity_flow", first_row("n", 1)),
-    ("model_comorbidity", "lasso_converged"): ("comorbidity_models", first_row("converged", False)),
 }
 AUDIT = ("select_fits", "lifelines_agrees")
 

@@ -3,6 +3,7 @@
 import errno
 import os
 import random
+import resource
 import shutil
 import socket
 import subprocess
@@ -83,6 +84,28 @@ def test_a_full_disk_leaves_the_atlas_and_the_next_run_finishes(target, small, u
     assert_same(results_of(small), old)
     run(small)
     assert_same(results_of(small), undisturbed)
+
+
+@pytest.mark.parametrize("kilobytes", [100, 2000, 8000])
+def test_a_real_limit_on_file_size_leaves_the_atlas_and_the_report(kilobytes, small):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1024 * kilobytes,) * 2)
+
+    old, report = results_of(small), Study.at(small).report("2020").read_bytes()
+    with start("run", small, preexec_fn=limit) as process:
+        output = process.communicate()[0]
+    assert process.returncode == 1 and "no space" in output and "Traceback" not in output, output
+    assert_same(results_of(small), old)
+    assert Study.at(small).report("2020").read_bytes() == report
+
+
+def test_a_killed_export_leaves_nothing_that_looks_whole(small, tmp_path):
+    with start("export", small, tmp_path / "out") as process:
+        wait_until(lambda: any(tmp_path.glob(".out*/tables/*.csv")))
+        process.kill()
+    assert not (tmp_path / "out").exists()
+    cli("export", small, tmp_path / "out")
+    assert (tmp_path / "out" / "report.html").exists() and not list(tmp_path.glob(".out*"))
 
 
 def test_two_runs_at_once_beside_a_notebook_that_writes_to_the_atlas(small, undisturbed):

@@ -7,6 +7,7 @@ import pytest
 from diseasemap_assets.biomarkers import outcomes as biomarker_outcomes
 from diseasemap_assets.biomarkers.panel import candidates, choose_panel
 from diseasemap_assets.outcomes.disease import Disease
+from diseasemap_assets.outcomes.incidence import incidence_curves
 from diseasemap_assets.outcomes.selection import select_codes
 from diseasemap_assets.outcomes.vocabularies import VOCABULARIES
 from diseasemap_assets.risk_factors.fits import Fit
@@ -220,3 +221,35 @@ def test_the_panel_drops_by_missingness_and_then_by_priority():
     ]
     logged = candidates(pl.DataFrame({key("crp"): [0.0, 2.0, 4.0]}), BiomarkerSettings(panel=["crp"], log=True))
     assert logged[key("crp")].exp().to_list() == pytest.approx([1, 2, 4])
+
+
+def test_an_incidence_curve_leaves_out_people_with_a_baseline_history():
+    members = pl.DataFrame(
+        {"sex": ["female"] * 300, "entry_age_days": 18_000, "exit_age_days": 20_000, "has_died": False}
+    )
+    firsts = pl.DataFrame(
+        {"disease": "it", "member": range(100), "age_days": 19_000, "is_prevalent": np.arange(100) < 60}
+    )
+    diseases = pl.DataFrame({"disease": "it", "sex": "both", "n_people": 100})
+    *_, last = incidence_curves(members, firsts, diseases, 10)
+    assert (last["n_cases"], last["incidence"]) == (40, pytest.approx(40 / 240))
+
+
+def test_the_reason_gives_the_adjusted_p_value():
+    fits = fits_of(weak=({"coef": np.array([0.2])}, None), **{f"fine{i}": ({}, None) for i in range(9)})
+    row = select(fits, ["a"], RiskFactorSettings()).rows["weak", "female"]
+    assert row["wald_p"] == pytest.approx(0.0455, abs=1e-4) and "p = 0.46 after Bonferroni's" in row["reason"]
+
+
+def test_a_profile_term_with_no_case_fails_the_fit_and_another_level_does_not():
+    left = {"caseless": ("b=x",), "n_left_out": 5}
+    rows = select(
+        fits_of(other=(left, None), own=(left | {"terms": ("c",), "caseless": ("a",)}, None)),
+        ["a"],
+        RiskFactorSettings(),
+    ).rows
+    assert [(row["status"], row["n_participants"]) for row in rows.values()] == [
+        ("one_sex_only", 1000),
+        ("fit_failed", 1005),
+    ]
+    assert "the profile term a has no case" in rows["own", "female"]["reason"]

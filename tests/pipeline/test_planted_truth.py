@@ -7,10 +7,11 @@ from support import FORMULA_NAME, HOSTILE_NAME, QUICK, run, table, write_files, 
 
 from diseasemap_assets.biomarkers.similarity import Profiles
 from diseasemap_assets.comorbidity.validation import validate
+from diseasemap_assets.report.findings import null_range
 from diseasemap_assets.settings import Settings
 from diseasemap_assets.simulate.scenario import Scenario
 from diseasemap_assets.simulate.study_folder import write_study
-from diseasemap_assets.stats.embedding import best, grid, search
+from diseasemap_assets.stats.embedding import best, continuum_like, grid, search
 from diseasemap_assets.stats.partitions import adjusted_rand
 
 
@@ -78,25 +79,32 @@ def test_comorbidity_without_biomarker_effects_validates_nothing(tmp_path):
         tmp_path,
         {"study.toml": "[risk_factors]\nenabled = false\n[biomarkers]\nmin_cases = 80\n[stability]\nenabled = false"},
     )
-    run(tmp_path)
+    output = " ".join(run(tmp_path).split())
     headline = table(tmp_path, "validation_scores").filter("is_headline")
     assert table(tmp_path, "comorbidity_pairs").filter(source="nis")["association"].max() > 0.3
-    assert headline["score"].is_between(0.6, 1.5).all() and len(headline) == 2
+    assert len(headline) == 2 and ((headline["null_low"] < 1) & (headline["null_high"] > 1)).all()
+    assert all(f"chance alone gives {null_range(row)}" in output for row in headline.to_dicts())
+    assert not table(tmp_path, "map_summary")["is_better_than_null"][0] and "form a continuum" in output
 
-    # One map's p-value is under 0.05 by chance once in 20, and rounding can redraw the map. So nine are judged.
+    # One map's score is noisy, and rounding can redraw the map. So many maps with nothing to find are judged.
     settings, profiles = Settings(), Profiles.of(table(tmp_path, "biomarker_profiles"), Settings().map.without)
-    recipes = grid(
-        len(profiles.diseases), **settings.map.model_dump(include={"n_neighbors", "min_dist", "eps", "min_size"})
-    )
     pairs, shuffles, diseases = (table(tmp_path, name) for name in ("comorbidity_pairs", "map_shuffles", "diseases"))
-    scores = []
-    for seed in range(9):
-        clusters = pl.DataFrame(
-            {"disease": profiles.diseases, "cluster": best(list(search(profiles.values, recipes, seed))).labels}
-        )
-        scores += validate(pairs, clusters, shuffles, diseases, settings.comorbidity, seed).scores
-    typical = pl.DataFrame(scores).filter("is_headline").group_by("source").agg(pl.median("score", "p"))
+    recipes, random = grid(len(profiles.diseases), [5], [0.0], settings.map.eps, [3]), np.random.default_rng(0)
+
+    def scores_of(copies):
+        rows = []
+        for seed, values in enumerate(copies):
+            labels = best(list(search(values, recipes, seed))).labels
+            clusters = pl.DataFrame({"disease": profiles.diseases, "cluster": labels})
+            rows += validate(pairs, clusters, shuffles, diseases, settings.comorbidity, seed, ["cohort"]).scores
+        return pl.DataFrame(rows).filter("is_headline").drop_nulls("score")
+
+    typical = scores_of([profiles.values] * 9).group_by("source").agg(pl.median("score", "p"))
     assert typical["score"].is_between(0.6, 1.5).all() and (typical["p"] > 0.05).all() and len(typical) == 2
+    many = scores_of([continuum_like(profiles.values, random) for _ in range(60)])
+    is_inside = many["score"].is_between(many["null_low"], many["null_high"])
+    assert len(many) > 100 and is_inside.mean() > 0.88 and (many["p"] <= 0.05).mean() < 0.12
+    assert many["score"].mean() == pytest.approx(1, abs=0.1)
 
 
 def test_reverse_causation_fades_after_a_landmark_and_a_real_effect_stays(tmp_path):

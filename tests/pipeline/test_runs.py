@@ -22,7 +22,7 @@ from support import (
 )
 
 from diseasemap_assets.biomarkers import panel
-from diseasemap_assets.defs import cohort_assets
+from diseasemap_assets.defs import cohort_assets, publication_assets
 from diseasemap_assets.defs.build import JOB, build_definitions, partition_keys
 from diseasemap_assets.fingerprints import checksum
 from diseasemap_assets.refresh import arrivals
@@ -191,6 +191,20 @@ def test_withdrawn_people_leave_every_releases_working_data_for_good(small):
     assert not is_held() and table(small, "participant_flow", "2020").filter(step="Withdrawn")["n"][0] == 1
 
 
+def test_a_withdrawal_during_the_report_stops_its_publication(small, monkeypatch):
+    before, report_page = results_of(small), publication_assets.report_page
+
+    def interrupted(results):
+        write_files(small, {"withdrawals.csv": f"{ID_PREFIX}00007\n"})
+        return report_page(results)
+
+    edit(small / "study.toml", "resamples = 10", "resamples = 11")
+    monkeypatch.setattr(publication_assets, "report_page", interrupted)
+    assert "withdrawals.csv changed during the run" in cli("run", small, ok=False)
+    assert_same(before, results_of(small))
+    assert arrivals(Study.at(small))[1] != ["2020 is up to date."]
+
+
 def test_no_id_reaches_results_export_logs_or_dagster(small, tmp_path, monkeypatch):
     logs = run(small) + cli("check", small) + cli("export", small, tmp_path / "out")
     edit(small / PEOPLE, f"{ID_PREFIX}00002,", f"{ID_PREFIX}00001,")
@@ -257,6 +271,19 @@ def test_the_sensor_and_schedule_wait_for_a_whole_release(small):
     assert arrivals(Study.at(small)) == ([], ["2021 changed a moment ago, and may still be arriving."])
 
 
+def test_the_sensor_runs_a_setting_that_returns_to_an_earlier_value(small):
+    keys = []
+    for min_cases in (40, 1, 40):
+        settings = QUICK.replace("settle_seconds = 3", "settle_seconds = 0")
+        write_files(
+            small, {"study.toml": settings.replace("[risk_factors]", f"[risk_factors]\nmin_cases = {min_cases}")}
+        )
+        keys += [arrival.key for arrival in arrivals(Study.at(small))[0]]
+        run(small)
+        assert arrivals(Study.at(small))[0] == []
+    assert len(set(keys)) == 3
+
+
 def test_labels_the_published_preset_and_imputation(tmp_path):
     settings = 'preset = "published"\n' + QUICK.replace(
         "min_cases", 'impute = true\nlog = ["bmi2"]\nmin_cases'
@@ -277,13 +304,6 @@ def test_labels_the_published_preset_and_imputation(tmp_path):
     assert (
         table(folder, "biomarker_profiles").filter(biomarker="crp")["log_hr"].is_between(0.1, 0.3).all()
     )  # 0.4, shrunk by row
-
-
-def test_a_cohort_of_one_sex_with_a_stray_blood_test_still_gets_its_fits(tmp_path):
-    folder = write_tables_study(tmp_path, '[risk_factors]\ncovariates = ["bmi", "smoking"]')
-    pl.read_csv(folder / PEOPLE).with_columns(sex=pl.lit("F")).write_csv(folder / PEOPLE)
-    assert "skipped: The release has no townsend" in run(folder)
-    assert set(table(folder, "disease_selection").select("sex", "status").rows()) == {("female", "one_sex_only")}
 
 
 def test_init_writes_settings_that_can_all_be_switched_on(tmp_path):

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import FORMULA_NAME, QUICK, atlas_path, cli, run, table, write_files
 
-from diseasemap_assets.atlas.disclosure import Disclosure, protect
+from diseasemap_assets.atlas.disclosure import Disclosure
 from diseasemap_assets.atlas.file import PUBLISHED
+from diseasemap_assets.declarations.bases import age_bands
 from diseasemap_assets.report.catalogue import DISEASE_FIGURES, FIGURES, made
 from diseasemap_assets.report.methods_text import methods_markdown
 from diseasemap_assets.report.results import opened
@@ -20,13 +21,15 @@ NOT_PEOPLE = (
 ).split()
 
 
-@given(st.integers(0, 10**7), st.sampled_from([10, 20]))
+@given(st.integers(0, 40) | st.integers(0, 10**7), st.sampled_from([10, 20]))
 def test_a_count_is_hidden_or_rounded(count, threshold):
     text = Disclosure(threshold).text(count)
     if 0 < count <= threshold:
         assert text == f"{threshold} or fewer"
     else:
-        assert text.endswith("0") and abs(int(text.replace(",", "")) - count) <= 5
+        shown = int(text.replace(",", ""))
+        assert shown % 10 == 0 and not 0 < shown <= threshold
+        assert abs(shown - count) <= 5 or (count < threshold + 5 and shown == threshold + 10)
 
 
 def test_every_count_of_people_is_marked_for_protection():
@@ -44,7 +47,7 @@ def test_curves_use_bands_with_enough_people():
         {"age": [43, 45, 48, 50, 55, 60, 65], "n_cases": [0, 10, 11, 12, 22, 23, 99], "n_at_risk": [500] * 6 + [10]}
     )
     curve = curve.with_columns(disease=pl.lit("a"), sex=pl.lit("male"), incidence=pl.col("n_cases") / 517)
-    assert protect("cumulative_incidence", lambda _: curve, [], Disclosure(10)).select("age", "incidence").rows() == [
+    assert age_bands(curve, None, 10).select("age", "incidence").rows() == [
         (43, 0),
         (50, 0.023),
         (60, 0.044),

@@ -44,6 +44,7 @@ def test_omop_follow_up_measurements_and_codes(tmp_path):
     assert (unbridged.members["exit_age_days"] - unbridged.members["entry_age_days"]).to_list() == [1826, 365]
     assert variables_of(cohort)["glucose"].to_list() == pytest.approx([5.5, 5.55])
     assert sorted(cohort.diagnoses.select("code", "is_primary").rows()) == [
+        ("C50919", False),
         ("I2109", True),
         ("ICD9", False),
         ("K802", False),
@@ -117,3 +118,16 @@ def test_stays_are_limited_to_the_cohorts_ages_and_missing_codes_are_not_zero(tm
         "nis", read_nis(tmp_path / "core.asc", tmp_path / "layout.txt"), codes, pl.Series([40 * 366, 58 * 366]), 5, 1
     )
     assert np.array_equal(source.present.toarray(), [[1, 0, 0]]) and source.not_comparable == {"I64"}
+
+
+def test_omop_says_how_much_follow_up_gaps_put_at_stake(tmp_path):
+    counts = {row["finding"].split(" of ")[0]: row["n"] for row in omop_cohort(tmp_path).findings}
+    assert counts["Person-years gained by bridging gaps"] == 5
+
+
+def test_omop_codes_of_other_vocabularies_are_no_icd10(tmp_path):
+    changes = {
+        "concept.csv": ("ICD9CM\tE880.9", "Read\tG20..00"),
+        "condition_occurrence/part-0.csv": ("E880.9", "G20..00"),
+    }
+    assert sorted(omop_cohort(tmp_path, **changes).diagnoses["code"]) == ["C50919", "I2109", "ICD9", "K802"]

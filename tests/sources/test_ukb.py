@@ -195,3 +195,36 @@ def test_icd9_cancers_causes_of_death_and_first_occurrences(tmp_path):
 def test_incomplete_exports_are_refused(settings, files, message, tmp_path):
     with pytest.raises(StudyError, match=message):
         cohort_of(ukb_study(tmp_path, [{}, {}], settings, **files))
+
+
+@pytest.mark.parametrize("refusal", ["-818", "-121", "-3"])
+def test_a_refusal_to_answer_is_missing(refusal, tmp_path):
+    answers = ["0", "1", "0", "1", refusal]
+    people = [{"p20414_i0": answer, "p20544_i0": answer} for answer in answers]
+    cohort = cohort_of(ukb_study(tmp_path, people, 'covariates = ["p20414", "p20544:1"]\nreference = { p20414 = 0 }'))
+    assert variables_of(cohort, "p20414", "p20544:1").rows()[3:] == [("1", 1), (None, None)]
+
+
+def test_the_id_is_eid_and_a_negative_one_has_withdrawn(tmp_path):
+    folder = ukb_study(tmp_path, [{}, {"eid": "-1"}, {}])
+    data = pl.read_csv(path := folder / "releases/1/data.csv", infer_schema=False)
+    data.select(pl.col("eid").reverse().alias("mother_eid"), pl.all()).write_csv(path)
+    cohort = cohort_of(folder)
+    assert cohort.members["person_id"].to_list() == ["1000000", "1000002"] and cohort.flow[1]["n"] == 1
+
+
+def test_a_title_that_two_fields_share_is_not_guessed(tmp_path):
+    serum, nmr = {"HDL cholesterol | Instance 0": "1.4"}, {"HDL Cholesterol | Instance 0": "1.1"}
+    risk_factors_only = 'covariates = ["{}"]\n[biomarkers]\nenabled = false'.format
+    both = cohort_of(ukb_study(tmp_path / "hdl", [nmr | serum], risk_factors_only("hdl")))
+    assert variables_of(both)["hdl"].to_list() == [1.4]
+    with pytest.raises(StudyError, match=r"Calcium .* like those of the NMR or dietary field"):
+        cohort_of(ukb_study(tmp_path / "diet", [{"Calcium | Instance 0": "950.5"}], risk_factors_only("calcium")))
+
+
+def test_a_table_of_codes_that_is_not_standard_is_refused(tmp_path):
+    standard = {"gp_clinical": "eid\tevent_dt\tread_2\n1000000\t01/02/2010\tG20..\n"}
+    listed = [row["finding"] for row in cohort_of(ukb_study(tmp_path, [{}], **standard)).findings]
+    assert "gp_clinical.txt: not used, as it is a standard table that the study does not ask for" in listed
+    with pytest.raises(StudyError, match=r"diagnoses\.txt holds people and codes"):
+        cohort_of(ukb_study(tmp_path, [{}], diagnoses="eid,code,date\n1000000,I21,2012-01-01\n"))

@@ -16,6 +16,9 @@ class Vocabulary(ABC):
     def title(self, code: str) -> str:
         return code
 
+    def category(self, code: str) -> str:
+        return code[:3] if self.matches_by_prefix else code
+
     def chapter(self, code: str) -> str:
         """The group in which the first diagnosis ends follow-up in the risk-factor atlas."""
         return code
