@@ -15,7 +15,7 @@ from ..stats.arrays import Array
 from ..stats.harrell import concordances
 from ..stats.penalised_cox import CoxDesign, Penalty, fit_cox_path, ridge_shifts
 from ..stats.risk_sets import Timeline
-from ..terms import Term, adjustments, encode, matrix
+from ..terms import adjustments, encode, matrix
 from .outcomes import Outcome, Outcomes
 
 
@@ -30,7 +30,6 @@ class Design:
     training_confounders: CoxDesign
     test: Array
     penalty: Penalty
-    levels: tuple[Array, ...]  # of each categorical or yes/no confounder, numbered, for the training rows
 
     @classmethod
     def of(
@@ -49,16 +48,7 @@ class Design:
             CoxDesign.of(training[:, : max(len(confounders), 1)] * bool(confounders)),
             matrix(terms, is_test),
             Penalty(np.unique(settings.penalties), is_penalised, settings.penalty_per),
-            _numbered_levels(confounders, ~is_test),
         )
-
-
-def _numbered_levels(terms: list[Term], rows: Array) -> tuple[Array, ...]:
-    by_variable: dict[str, list[Term]] = {}
-    for term in terms:
-        if term.is_indicator:
-            by_variable.setdefault(term.variable, []).append(term)
-    return tuple((matrix(own, rows) @ np.arange(1, len(own) + 1)).astype(np.int8) for own in by_variable.values())
 
 
 @dataclass(frozen=True)
@@ -120,9 +110,6 @@ def _fit(design: Design, task: tuple[Outcome, Literal["ridge", "lasso"]]) -> Ens
     outcome, kind = task
     training = outcome.arrays(~design.is_test)
     path = fit_cox_path(design.training, *training, replace(design.penalty, kind=kind))
-    if not path.converged.all():
-        training = _without_caseless_levels(design, *training)
-        path = fit_cox_path(design.training, *training, replace(design.penalty, kind=kind))
     if not path.converged.any():
         return None
     coef = np.where(path.converged[:, None], path.coef, 0)
@@ -137,13 +124,6 @@ def _fit(design: Design, task: tuple[Outcome, Literal["ridge", "lasso"]]) -> Ens
     others = np.stack([weights @ risks, design.test[:, :n_confounders] @ baseline.coef[0]])
     c_index, confounders_c_index = concordances(others, timeline)
     return Ensemble(weights @ coef, c_index, scores, weights, path.converged, confounders_c_index)
-
-
-def _without_caseless_levels(design: Design, time: Array, event: Array) -> tuple[Array, Array]:
-    """A confounder's level that no case has would run off to a hazard ratio of zero, where its people add nothing."""
-    for levels in design.levels:
-        time = np.where(np.isin(levels, levels[event]), time, 0)
-    return time, event
 
 
 def profile_shifts(shared: tuple[Design, Array], task: tuple[Outcome, Ensemble]) -> Array:

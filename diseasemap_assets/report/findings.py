@@ -89,7 +89,10 @@ def _biomarkers(results: Results) -> Iterator[str]:
             with_them, without = models.select(pl.mean("c_index", "confounders_c_index")).row(0)
             sentence += f" The mean test C-index is {with_them:.2f}, against {without:.2f} for the confounders alone."
         yield sentence
-    if summary := results.row("map_summary"):
+    summary = results.row("map_summary")
+    if summary and not summary["n_clusters"]:
+        yield "The map has no groups: its diseases are too few, or too evenly spread."
+    elif summary:
         yield (
             f"The map has {counted(summary['n_clusters'], results.map_group)}{_stability(results, 'biomarkers')}. "
             f"{summary['verdict'][:-1]} "

@@ -21,6 +21,7 @@ RARE = 0.05
 STRAY_GAP, STRAY_GAP_IF_SIGNED, CODE_GAP = 3.0, 1.5, 1.0
 SMALLEST_GAP = np.log(2)
 LOW_GAP, ZERO_GAP = 0.25, 0.75  # in distances from the 1st percentile to the median
+FEWEST_STEPS = 10
 SPIKE, FEWEST_IN_SPIKE = 20, 10
 
 
@@ -64,7 +65,7 @@ class _Tally:
 
 def find_strays(numbers: Array) -> Strays:
     """`numbers` may hold NaN for missing."""
-    tally = _Tally(*np.unique(numbers[~np.isnan(numbers)], return_counts=True))
+    tally = _Tally(*np.unique(numbers[np.isfinite(numbers)], return_counts=True))
     if tally.n < FEWEST_VALUES or len(tally.values) < 2:
         return Strays([], 0, (-np.inf, np.inf), 0)
     is_code = _is_negative_code(tally)
@@ -148,7 +149,12 @@ def _is_stray(tally: _Tally) -> Array:
         distance = np.abs(values - tally.quantile(0.5))
         return distance > _last_before_gap(tally[distance > 0].mapped(distance[distance > 0]), STRAY_GAP_IF_SIGNED)
     positive = tally[values > 0]
-    is_high = values > _last_before_gap(positive, STRAY_GAP)
+    highest = _last_before_gap(positive, STRAY_GAP)
+    is_high = values > highest
+    if is_high.any() and not tally.is_whole:  # a measurement that is rounded to a few steps can skip some
+        is_high &= values[is_high][0] > highest + FEWEST_STEPS * np.median(
+            np.diff(values[~is_high][-MOST_LEVELS:], prepend=0)
+        )
     rest = tally[(values > 0) & ~is_high]
     if len(rest.values) <= MOST_LEVELS:
         return is_high
@@ -156,7 +162,8 @@ def _is_stray(tally: _Tally) -> Array:
     lowest = 1 / _last_before_gap(rest.mapped(1 / rest.values), STRAY_GAP)
     rest = rest[rest.values >= lowest * (1 - 1e-12)]
     lower_spread = rest.quantile(0.5) - rest.quantile(0.01)
-    is_far_from_zero = rest.values[0] > ZERO_GAP * lower_spread
+    rounding = np.median(np.diff(rest.values[:MOST_LEVELS]))  # a coarse measurement reaches zero in one step
+    is_far_from_zero = rest.values[0] > max(ZERO_GAP * lower_spread, 3 * rounding)
     is_stray_zero = (values == 0) & is_far_from_zero & (tally.counts < RARE * tally.n)
     # Near zero any step is long on the log scale, so the stretch must be wide in the variable's own units too.
     is_low = (values > 0) & (values < rest.values[0] - LOW_GAP * lower_spread)

@@ -44,7 +44,7 @@ def read_or_refused(*tables, **options):
 
 FLAWED_VALUES = [
     *(("bmi", text) for text in ("999", "9999", "-1", "-9", "0", "2700", "unknown", "Prefer not to answer", "n/a")),
-    *(("chol", text) for text in ("220", "99.9", "-818", "<0.3", "haemolysed")),
+    *(("chol", text) for text in ("220", "99.9", "-818", "<0.3", "haemolysed", "Inf")),
     *(("diabetes", text) for text in ("7", "9", "-3", "don't know")),
     ("smoking", "Prefer not to answer"),
 ]

@@ -18,6 +18,7 @@ TRUE_VALUES = {
     "a score from -2 to 2": lambda random, n: random.integers(-2, 3, n).astype(float),
     "a hormone that reaches zero": lambda random, n: np.maximum(random.normal(21, 6, n), 0).round(2),
     "a dose in two sexes": lambda random, n: random.lognormal(np.where(random.random(n) < 0.5, 0, 2.5), 0.4),
+    "eosinophils, to one decimal": lambda random, n: random.lognormal(-1.8, 0.7, n).round(1),
     "a rare yes": lambda random, n: (random.random(n) < 0.01).astype(float),
 }
 
@@ -46,3 +47,10 @@ def test_a_code_among_answers_is_found(codes):
 def test_one_value_in_another_unit_is_found(mean, sd, stray):
     found = find_strays(np.r_[np.random.default_rng(0).normal(mean, sd, 2000), stray])
     assert found.n_beyond == 1 and not found.limits[0] <= stray <= found.limits[1]
+
+
+@given(st.lists(st.tuples(st.floats(-1e30, 1e30) | st.integers(-9, 999), st.integers(1, 60)), max_size=30))
+def test_no_values_break_it(tally):
+    values = np.array([value for value, n in tally for _ in range(n)], float)
+    found = find_strays(values)
+    assert found.n_coded + found.n_beyond < max(len(values), 1)
