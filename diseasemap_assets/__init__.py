@@ -1,3 +1,3 @@
 """Turn a biobank release into a map of diseases."""
 
-__version__ = "0.2.0"
+__version__ = "0.2.0.dev1"

@@ -38,6 +38,8 @@ def build_cohort(study: Study, release: Release) -> Cohort:
     settings, lists = study.settings, IdLists.of(study)
     records = read_release(study, release, lists.withdrawn | lists.excluded)
     findings = records.findings
+    if not any(len(column.rows) for column in records.diagnoses):
+        raise StudyError(f"No diagnosis in {release.data} is usable: there is no row with a code.")
     coded = code_records(records.diagnoses, release.settings, findings)
     members, flow = select_members(records, lists, release, settings.seed)
     diagnoses = diagnoses_of(members, coded.records, settings, release, findings)

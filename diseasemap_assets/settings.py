@@ -34,7 +34,7 @@ class VariableSettings(Section):
     """How to read one variable, under `[variables.NAME]`."""
 
     missing: list[float | str] | None = about(
-        'Codes that mean missing. Default: words such as "unknown" and "prefer not to answer".', None
+        'Codes that mean missing, besides words such as "unknown". With an empty list, those words are levels.', None
     )
     range: tuple[float, float] | None = about("The lowest and highest possible value. Others are missing.", None)
     readings: dict[str, float] = about("The number to use for each reading that is not one.", {})

@@ -61,7 +61,7 @@ class Guard:
             table = basis(table, self._read, self._threshold)
         for name, column in schema.columns.items():
             if leaves(column) is Leaves.AS_A_TERM:
-                table = table.filter(_mapped(table[name], self._levels.masked) == table[name])
+                table = table.filter(~pl.col(name).is_in(list(self._levels.terms)))
         return table.with_columns(self._leaving(table, name, leaves(column)) for name, column in schema.columns.items())
 
     def _leaving(self, table: pl.DataFrame, name: str, how: Leaves) -> pl.Series:

@@ -25,7 +25,7 @@ def _any_of(texts: Iterable[str]) -> str:
 
 
 class RareLevels:
-    """The levels that no more than `threshold` cohort members have, but for those that diseasemap itself names."""
+    """The levels that few cohort members have. Their `terms` have no estimates, and names from the data are masked."""
 
     def __init__(self, baseline: pl.DataFrame, threshold: int) -> None:
         levels = baseline.drop_nulls("level").group_by("variable", "level", maintain_order=True).agg(pl.sum("n"))
@@ -34,6 +34,9 @@ class RareLevels:
             for variable, level, n in levels.iter_rows()
             if n <= threshold and level not in ("yes", *USUAL_LEVELS.get(variable, ()))
         ]
+        # The term of a yes/no variable is its name.
+        few = levels.filter(pl.col("n") <= threshold).select("variable", "level").rows()
+        self.terms = {f"{name}={level}" for name, level in few} | {name for name, level in few if level == "yes"}
         self._masks = {pair: f"rare level {number}" for number, pair in enumerate(rare, 1)}
         # Common terms are matched too, so that a rare one is not found at the start of a longer one.
         self._terms = {f"{name}={level}": f"{name}={self.level(name, level)}" for name, level, _ in levels.iter_rows()}

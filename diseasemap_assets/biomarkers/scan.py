@@ -1,6 +1,7 @@
 """The exposure-wide scan: every exposure against every modelled disease, one at a time."""
 
 from collections.abc import Callable
+from typing import cast
 
 import polars as pl
 
@@ -59,9 +60,13 @@ def _scales(measured: pl.DataFrame, analysed: pl.DataFrame) -> pl.DataFrame:
     for name, values in variables_in(measured).items():
         sd = None if is_yes_no(values) else values.std()
         per = "1 against 0" if sd is None else "sd"
-        rows.append((name, per, sd, sd or 1.0, analysed[values.name].std()))
+        own = analysed[values.name].drop_nulls()
+        n_differing = len(own) - cast(int, own.unique_counts().max() or 0)
+        rows.append((name, per, n_differing, sd, sd or 1.0, own.std()))
     numbers = dict.fromkeys(("sd", "step", "analysed_sd"), pl.Float64)
-    return pl.DataFrame(rows, {"exposure": pl.String, "per": pl.String, **numbers}, orient="row")
+    return pl.DataFrame(
+        rows, {"exposure": pl.String, "per": pl.String, "n_differing": pl.Int64, **numbers}, orient="row"
+    )
 
 
 def untested_note(measured: pl.DataFrame, results: pl.DataFrame) -> list[str]:

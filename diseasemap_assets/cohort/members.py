@@ -11,7 +11,7 @@ from ..rows import Rows
 from ..settings import Settings
 from ..sources.findings import Findings
 from ..sources.id_lists import read_ids, read_withdrawals
-from ..sources.ids import is_listed
+from ..sources.ids import is_listed, refuse_other_prefix
 from ..sources.records import Records
 from ..sources.ukb_extract import is_withdrawn_id
 from ..study import Release, Study
@@ -37,7 +37,6 @@ RECORD_COUNTS = {
     "n_without_record": "Cohort members with no record at all",
 }
 FEWEST_PRIMARY = 0.01
-MOST_WITHOUT_PARTICIPANT = 0.05
 
 
 @dataclass(frozen=True)
@@ -56,6 +55,8 @@ class IdLists:
 def select_members(records: Records, lists: IdLists, release: Release, seed: int) -> tuple[pl.DataFrame, Rows]:
     """The members, each with their row of the participants as `person`, and the participant flow."""
     ids, findings = records.participants["person_id"], records.findings
+    refuse_other_prefix(pl.Series(list(lists.withdrawn), dtype=pl.String), ids, "The lists of withdrawals")
+    refuse_other_prefix(pl.Series(list(lists.excluded), dtype=pl.String), ids, "The lists under [cohort] exclude")
     is_withdrawn, is_excluded = is_listed(ids, lists.withdrawn), is_listed(ids, lists.excluded)
     if lists.withdrawn and not is_withdrawn.any():
         findings.remarks.append("No withdrawn id is in this release: they were removed already, or the ids differ.")
@@ -93,7 +94,11 @@ def variables_of(members: pl.DataFrame, records: Records, settings: Settings, re
         for name, values in variables.items()
         if values.dtype.is_float() and name in findings.places
         for problem in value_problems(
-            name, values.to_numpy(), settings.rules_of(name), findings.places[name], name in categorical
+            name,
+            findings.readings.get(name, values).to_numpy(),
+            settings.rules_of(name),
+            findings.places[name],
+            name in categorical,
         )
     )
     settled = {name: with_levels_settled(name, values, settings) for name, values in variables.items()}
@@ -106,6 +111,8 @@ def diagnoses_of(
     """Each member's first record of each code."""
     database = Database(records=records, cohort=members)
     quality = database.query("record_quality").row(0, named=True)
+    if len(records) and not (records["origin"] == "diagnosis").any():
+        raise StudyError(f"No diagnosis in {release.data} is usable: a registry's records are no outcomes.")
     if quality["n_records"] == quality["n_icd9"]:
         raise StudyError(_nothing_usable(release, has_codes=bool(len(records.filter(pl.col("vocabulary") != "icd9")))))
     for name, atlas in settings.with_lists.items():
@@ -117,8 +124,8 @@ def diagnoses_of(
     for key, finding in RECORD_COUNTS.items():
         findings.counts["records", finding] = quality[key]
     n_unknown = records["person"].null_count()
-    topic = "settings" if n_unknown > MOST_WITHOUT_PARTICIPANT * len(records) else "records"
-    findings.counts[topic, "Diagnoses with no participant, left out"] = n_unknown
+    findings.count_lost("Diagnoses with no participant, left out", n_unknown, len(records))
+    findings.count("Registry records, which are no outcomes", (records["origin"] == "registry").sum())
     return database.query("diagnoses")
 
 

@@ -16,6 +16,7 @@ FEW = 0.01  # a share of the people that can be slips, and no convention of the 
 FEWEST_SHARING = 5
 SHIFTED_FROM = day_number(date(2100, 1, 1))
 YEARS_PAST_LAST_RECORD = 2
+YEARS_APART = 5
 
 
 def settle_times(
@@ -80,11 +81,17 @@ def _refuse_impossible(people: pl.DataFrame, places: Mapping[str, str]) -> None:
     birth, entry = pl.col("birth_day"), pl.col("entry_day")
     refuse("entry_day", n_where(entry < birth), "entry is before birth")
     refuse("entry_day", n_where(entry - birth > in_days(OLDEST_AGE)), f"entry is at an age over {OLDEST_AGE}")
+    # Day 0 is what software makes of no date (1970-01-01), and of no age.
+    is_far_from_others = entry.filter(entry != 0).abs().min() > in_days(YEARS_APART)
+    is_minority = (entry == 0).mean() < 0.5
+    n_at_zero = n_where((entry == 0) & is_far_from_others & is_minority)
+    refuse("entry_day", n_at_zero, "entry is at 1970-01-01 or at age 0, years from all others, like a placeholder,")
     for day, what in (("death_day", "death"), ("censor_day", "exit")):
         refuse(day, n_where(pl.col(day) < birth), f"{what} is before birth")
         too_early = people.filter(pl.col(day) < entry)[day]
         n_sharing = max(too_early.value_counts()["count"], default=0)
-        if n_sharing >= max(FEWEST_SHARING, FEW * len(people)):
+        # Ages are often rounded, so that a few people share one by chance.
+        if n_sharing >= (FEWEST_SHARING if people["birth_year"].count() else max(FEWEST_SHARING, FEW * len(people))):
             refuse(day, n_sharing, f"{what} is before entry and at one same time, like a placeholder,")
     if (n_backwards := n_where(pl.col("censor_day") < entry)) >= max(FEWEST_SHARING, len(people) / 4):
         refuse("censor_day", n_backwards, "exit is before entry")

@@ -52,6 +52,11 @@ class CasesIn:
         return _hidden(table, is_few & (table["atlas"] == self.atlas) if self.atlas else is_few, self.keeps_rows)
 
 
+def people_who_differ(table: pl.DataFrame, read: Read, threshold: int) -> pl.DataFrame:
+    """An exposure that is the same in all but a few people rests on those few."""
+    return table.filter((pl.col("n_differing") > threshold).fill_null(True))
+
+
 def group_summaries(table: pl.DataFrame, read: Read, threshold: int) -> pl.DataFrame:
     """The `n` people of the row. Means and SDs are cut short, so that two releases cannot be subtracted."""
     return table.with_columns(pl.when(pl.col("n") > threshold).then(pl.col("mean", "sd").round_sig_figs(3)))

@@ -109,7 +109,7 @@ def _describe(run: Run, fits: dict[FitKey, Fit], rows: dict[FitKey, Row]) -> dic
             records = [
                 dg.TableRecord({"term": term, "hazard ratio": f"{hr:.2f}", "95% interval": f"{low:.2f} to {high:.2f}"})
                 for term, (hr, low, high) in zip(fit.terms, ends, strict=True)
-                if rare.masked(term) == term
+                if term not in rare.terms
             ]
             by_disease[disease][f"{sex}_estimates"] = dg.MetadataValue.table(records)
     return by_disease

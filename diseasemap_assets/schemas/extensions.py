@@ -2,6 +2,7 @@
 
 from ..declarations.bases import (
     OwnCases,
+    people_who_differ,
     pooled,
 )
 from ..declarations.columns import (
@@ -150,12 +151,13 @@ EXPOSURE_SCAN = table(
     "exposure_scan",
     "One exposure at a time, adjusted for the biomarker atlas's confounders, on the people who have it.",
     "disease exposure",
-    rests_on=[OwnCases()],
+    rests_on=[OwnCases(), people_who_differ],
     disease=DISEASE,
     exposure=own_text("The column's name."),
     n_cases=people("Incident cases with the exposure measured."),
     log_hr=number("The log hazard ratio, per SD of the exposure or, if it is 0 or 1, for 1 against 0."),
     se=number("Its standard error.", 0),
+    n_differing=people("People analysed whose value is not the commonest one.", null=True),
     per=one_of("Which of those it is.", ("sd", "1 against 0"), null=True),
     sd=number("One SD in the exposure's own units, among the cohort members who have it.", 0, null=True),
     p=share("Two-sided, corrected for a skewed exposure."),

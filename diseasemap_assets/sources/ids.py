@@ -4,6 +4,8 @@ from collections.abc import Collection
 
 import polars as pl
 
+from ..errors import StudyError
+
 
 def _bare(ids: pl.Series) -> pl.Series:
     """Without what saving as a number, or retyping, changes: leading zeros, thousands marks and letter case."""
@@ -41,3 +43,22 @@ def is_listed(participants: pl.Series, listed: Collection[str]) -> pl.Series:
     is_exact = participants.is_in(ids.implode())
     unmatched = ids.filter(~ids.is_in(participants.implode()))
     return is_exact | _bare(participants).is_in(_bare(unmatched).implode()) if len(unmatched) else is_exact
+
+
+def refuse_other_prefix(ids: pl.Series, participants: pl.Series, place: str) -> None:
+    """P1001 in one file and 1001 in another may be one person or two, so they are neither matched nor passed over."""
+    unmatched = _bare(ids.filter(rows_of(ids, participants).is_null()))
+    if unmatched.is_empty():
+        return
+    known = _bare(participants)
+    is_prefixed = _without_prefix(unmatched).is_in(known.implode())
+    lacks_prefix = unmatched.is_in(_without_prefix(known).implode())
+    if n_rows := (is_prefixed | lacks_prefix).sum():
+        raise StudyError(
+            f"{place}: in {n_rows:,} rows the id is a participant's but for the letters before its number. Spell ids "
+            "as the participants' file does, or remove those rows if they are other people."
+        )
+
+
+def _without_prefix(ids: pl.Series) -> pl.Series:
+    return ids.str.replace(r"^[a-z]+[_-]?0*(\d+)$", "${1}")

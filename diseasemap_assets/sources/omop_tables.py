@@ -12,7 +12,7 @@ from ..errors import StudyError
 from ..settings import OmopSettings
 from ..study import Release
 from .cells import YES_NO, Cells
-from .findings import Findings
+from .findings import LARGE_SHARE, Findings
 from .ids import rows_of
 from .omop_concepts import SEXES
 from .plain_tables import is_person_id
@@ -112,6 +112,7 @@ class Warehouse:
             cells = table.read([key, day, *([is_main] if is_main else [])])
             self.time_places["death_day"] = cells.place(day)
             deaths = pl.select(person=rows_of(cells.ids(key), ids), death_day=without_placeholders(cells.days(day)))
+            self.findings.count("Deaths with no date, left out", deaths["death_day"].null_count(), "settings")
             parts.append(deaths.filter(cells.decoded(is_main, YES_NO, "true or false") == 1) if is_main else deaths)
         if len(parts) == 1:
             self.findings.remarks.append("There is no death table, so follow-up ends only with the observation period.")
@@ -178,7 +179,15 @@ class Warehouse:
         records = pl.concat(parts)
         concepts = self.concepts(records["source"].unique().to_list())
         records = _with_codes(records.join(concepts, on="source", how="left", maintain_order="left"))
-        self.findings.count("Records left out because they have no code", records["code"].null_count())
+        self.findings.count_lost(
+            "Records left out because they have no code", records["code"].null_count(), len(records)
+        )
+        n_unknown = len(records.filter(pl.col("code").is_null(), pl.col("source") != 0))
+        if n_unknown > LARGE_SHARE * len(records):
+            raise StudyError(
+                f"{place}: {n_unknown:,} records have no source value, and a source concept that the concept table "
+                "lacks. That table may be cut off; copy or export it again."
+            )
         person, code, days, is_primary, vocabulary = records.select("person", "code", "day", "is_primary", "vocabulary")
         return Diagnoses.of(place, person, code, days, is_primary, vocabulary)
 

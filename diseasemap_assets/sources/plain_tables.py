@@ -12,7 +12,7 @@ from ..study import Release
 from ..terms import ages_in_days
 from .cells import YES_NO, Cells
 from .findings import Findings
-from .ids import rows_of
+from .ids import refuse_other_prefix, rows_of
 from .records import (
     Diagnoses,
     Records,
@@ -32,8 +32,9 @@ from .values import Variable
 MAX_AGE = 130
 SAME_AGE = 1e-6  # years: half a minute
 PART_NUMBER = r"([ _-]*(part)?[ _-]*\d+)*"
+DEATH_COLUMNS = {"date": ("death_date", "date_of_death", "dod"), "age": ("death_age", "age_at_death")}
 VOCABULARY_NAMES = {
-    "icd10": r"^(icd)?10(who)?$",
+    "icd10": r"^(icd|cim)?10(who|gm|am|ca|se|fr|uk)?$",
     "icd10cm": r"^(icd)?10cm$",
     "icd9": r"^(icd)?0?9(cm)?$",
 }
@@ -56,11 +57,24 @@ def read_tables(release: Release, request: Request) -> Records:
     variables = people.variables
     for path in others:
         if table := try_table(path, is_person_id):
+            _refuse_more_follow_up(table, people)
             keyed = (with_dialect(table, release), table.require("person_id"))
             for name, values in extra_variables([keyed], readers, ids, findings).items():
                 variables[name] = merged(variables.get(name), values, name, people.path, path)
     diagnoses = [_diagnoses(table, people, findings) for table in diagnosis_tables]
     return Records(people.participants, variables, diagnoses, findings, people.time_places)
+
+
+def _refuse_more_follow_up(table: Table, people: _People) -> None:
+    """Other tables give only variables, so people or deaths in one would be passed over."""
+    or_ignore = f'To go on without it, write ignore = ["{table.path.name}"] at the top of release.toml.'
+    if "death_day" not in people.time_places and table.find(*DEATH_COLUMNS["date"], *DEATH_COLUMNS["age"]):
+        raise StudyError(f"{table.path} holds deaths. To use them, add that column to {people.path.name}. {or_ignore}")
+    if table.find("entry_date", "entry_age") and table.find("exit_date", "exit_age"):
+        id_column = table.require("person_id")
+        ids = table.read([id_column]).ids(id_column)
+        if rows_of(ids, people.participants["person_id"]).null_count() > len(ids) / 2:
+            raise StudyError(f"{table.path} holds more participants. To use them, name it participants_2. {or_ignore}")
 
 
 def labelled_people(release: Release) -> Iterator[pl.DataFrame]:
@@ -77,7 +91,10 @@ def _parts(release: Release, stem: str) -> list[Table]:
     for path in data_files(release):
         if re.fullmatch(stem + PART_NUMBER, name := path.name.lower().split(".")[0]):
             if name in by_name:
-                raise StudyError(f"{by_name[name]} and {path} could each be the {stem} table; keep one.")
+                raise StudyError(
+                    f"{by_name[name]} and {path} could each be the {stem} table; keep one or, "
+                    f"if they are parts of it, name one {stem}_2."
+                )
             by_name[name] = path
     if not by_name:
         raise StudyError(f"{release.data} has no {stem} table; add {stem}.csv (or .tsv, .csv.gz, .parquet, .xlsx).")
@@ -106,7 +123,7 @@ def _participants(table: Table, release: Release, readers: list[Variable], findi
         raise StudyError(f"{release.settings_file}: censor_date needs dates, but {table.path.name} has ages.")
     times["censor_day"] = table.require(f"exit_{unit}")
     times |= {"birth_day": table.require("birth_date")} if has_dates else {}
-    times |= {"death_day": death} if (death := table.find(f"death_{unit}")) else {}
+    times |= {"death_day": death} if (death := table.find(*DEATH_COLUMNS[unit])) else {}
     own = {reader.name: column for reader in readers if (column := table.find(reader.name))}
     findings.use(table, f"participants, with {unit}s of entry and exit")
     cells = table.read([id_column, sex, *times.values(), *own.values()])
@@ -178,7 +195,9 @@ def _diagnoses(table: Table, people: _People, findings: Findings) -> Diagnoses:
     findings.use(table, f"diagnoses by {'date' if is_dated else 'age'}, {position}")
     cells = table.read([id_column, code, when, *filter(None, [primary, source, vocabulary])])
 
-    person = rows_of(cells.ids(id_column), people.participants["person_id"])
+    ids, participants = cells.ids(id_column), people.participants["person_id"]
+    person = rows_of(ids, participants)
+    refuse_other_prefix(ids.filter(person.is_null()), participants, cells.place(id_column))
     if is_dated:
         day = without_placeholders(cells.days(when))
     else:
@@ -187,13 +206,16 @@ def _diagnoses(table: Table, people: _People, findings: Findings) -> Diagnoses:
     is_primary: pl.Series | bool = True
     if primary:
         meanings = YES_NO | {"primary": 1, "secondary": 0}
-        is_primary = cells.decoded(primary, meanings, "yes or no (1, 0, true, false)").fill_null(0) == 1
+        is_primary = (
+            cells.decoded(primary, meanings, "1 (or yes) for a main diagnosis, or 0 (or no) for any other").fill_null(0)
+            == 1
+        )
     origin: pl.Series | str = "diagnosis"
     if source:
         origin = cells.text(source).str.to_lowercase().replace_strict({"registry": "registry"}, default="diagnosis")
         origin = origin.fill_null("diagnosis")
     text = cells.text(code)
-    findings.count("Records left out because they have no code", text.null_count())
+    findings.count_lost("Records left out because they have no code", text.null_count(), len(text))
     stated = _vocabularies(cells.text(vocabulary)) if vocabulary else None
     return Diagnoses.of(cells.place(code), person, text, day, is_primary, stated, origin)
 

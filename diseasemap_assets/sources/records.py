@@ -13,7 +13,7 @@ from ..settings import VariableSettings
 from ..study import WITHDRAWALS, Release, files_under
 from .cells import Cells
 from .findings import Findings
-from .ids import rows_in
+from .ids import refuse_other_prefix, rows_in
 from .tabular import Table, is_table
 from .values import Variable
 
@@ -154,7 +154,8 @@ def extra_variables(
             continue
         findings.use(table, f"extra variables: {', '.join(columns)}")
         cells = table.read([id_column, *columns.values()])
-        row = rows_in(cells.unique_ids(id_column), people)
+        refuse_other_prefix(ids := cells.unique_ids(id_column), people, cells.place(id_column))
+        row = rows_in(ids, people)
         if not row.count():
             raise StudyError(f"{table.path}: none of its ids is a participant's; check the column {id_column}.")
         findings.count("Rows of extra variables with no participant, left out", len(cells) - row.count(), "variables")

@@ -1,5 +1,7 @@
 """The spellings of dates, numbers and lists in text. Each function gives null for what it cannot read."""
 
+import unicodedata
+
 import polars as pl
 
 DATE_ORDERS = ("day_first", "month_first")
@@ -61,9 +63,14 @@ def as_list(values: pl.Series) -> pl.Series | None:
 
 
 def one_spelling(text: pl.Series, preferred: tuple[str, ...] = ()) -> pl.Series:
-    """Names that differ only in case or spacing are one name: spelled as preferred, or else as most often."""
+    """Names that differ only as typing makes them differ are one name: spelled as preferred, or else as most often."""
     counts = text.alias("name").drop_nulls().value_counts().sort("count", "name", descending=True)
-    spelling = {name.casefold(): name for name in reversed(preferred)}
+    spelling = {bare_name(name): name for name in reversed(preferred)}
     names = counts["name"].to_list()
-    tidy = [spelling.setdefault(" ".join(name.split()).casefold(), " ".join(name.split())) for name in names]
+    tidy = [spelling.setdefault(bare_name(name), " ".join(name.split())) for name in names]
     return text.replace(names, tidy) if names else text
+
+
+def bare_name(name: str) -> str:
+    """Without its case, its spacing, its Unicode form and any last full stop."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")

@@ -20,6 +20,7 @@ KINDS = {
     "death": ("date_of_death", "ins_index"),
     "unused record": ("ins_index",),
 }
+MOST_WITHOUT_DIAGNOSIS = 0.2
 IS_PRIMARY = dict.fromkeys(["1", "primary/main diagnosis", "primary cause of death"], True) | dict.fromkeys(
     ["2", "3", "secondary diagnosis", "external cause", "contributory cause of death"], False
 )
@@ -72,12 +73,13 @@ class RecordTables:
     def diagnoses(self) -> Iterator[Diagnoses]:
         if not {"hesin", "hesin_diag"} <= set(self.tables):
             return
-        episodes = self._episodes()
+        episodes, diagnosed = self._episodes(), []
         for cells, columns, person in self._read(
             "hesin_diag", "ins_index", "level", "diag_icd10", optional=("diag_icd9",)
         ):
             keys = pl.DataFrame({"person": person, "episode": cells.numbers(columns["ins_index"])})
             dated = keys.join(episodes, on=["person", "episode"], how="left", maintain_order="left")
+            diagnosed.append(keys)
             is_orphan = dated["is_known"].is_null() & person.is_not_null()
             mend = "The hesin table may be cut off or from another release; export the two together"
             cells.refuse(columns["ins_index"], is_orphan, "a diagnosis whose episode is not in hesin", mend)
@@ -87,6 +89,18 @@ class RecordTables:
                     yield Diagnoses.of(
                         cells.place(column), person, cells.text(column), dated["day"], is_primary, vocabulary
                     )
+
+        self._require_diagnoses(episodes, pl.concat(diagnosed))
+
+    def _require_diagnoses(self, episodes: pl.DataFrame, diagnosed: pl.DataFrame) -> None:
+        n_bare = len(episodes.join(diagnosed, on=["person", "episode"], how="anti"))
+        self.findings.count_lost("Hospital episodes with no diagnosis", n_bare, len(episodes))
+        if n_bare > MOST_WITHOUT_DIAGNOSIS * len(episodes):
+            raise StudyError(
+                f"{self.tables['hesin_diag'][0].path} has no row for {n_bare:,} of the {len(episodes):,} episodes in "
+                "hesin, so it may be cut off. Export it again or, if you kept only some of its rows on purpose, keep "
+                "only their episodes in hesin."
+            )
 
     def _episodes(self) -> pl.DataFrame:
         """UK Biobank dates a diagnosis by the start of its episode, or failing that by the admission."""

@@ -51,9 +51,10 @@ def source_of(name: str) -> Source | None:
 def derive(source: Source, extract: Extract, request: Request, findings: Findings) -> pl.Series | None:
     reader = request.reader_of(source.name, findings)
     if source.name == "sbp":
-        automated, manual = (
-            _per_person(extract, extract.many(field, reader.numbers), pl.mean("value")) for field in source.fields
-        )
+        readings = [extract.many(field, reader.numbers) for field in source.fields]
+        if found := [each["value"] for each in readings if each is not None]:
+            findings.readings["sbp"], findings.places["sbp"] = pl.concat(found), extract.place(source.field)
+        automated, manual = (_per_person(extract, each, pl.mean("value")) for each in readings)
         return automated if automated is None or manual is None else automated.fill_null(manual)
     if source.name == "education":
         degree = pl.when((pl.col("value") == 1).any()).then(pl.lit("degree"))

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import polars as pl
 
 from ..settings import VariableSettings
+from ..stats.strays import looks_like_a_code
 from ..toml_files import toml_key, toml_value
 from .cells import YES_NO, Cells
 from .findings import Findings
 
 NON_ANSWERS = (
     "prefer not to answer|prefer not to say|do not know|don't know|don\u2019t know|dont know|unknown|not known|"
-    "refused|declined|missing|not stated|not recorded|not answered|no answer|not measured|not done"
+    "refused|declined|missing|not stated|not recorded|not answered|no answer|not measured|not done|"
+    "declined to answer|dk|unk|?"
 ).split("|")
 CENSORED_READING = r"^[<>\u2264\u2265]=?\s*\d*[.,]?\d+$"
 MOST_NUMERIC_LEVELS = 12
@@ -45,7 +47,19 @@ class Variable:
         has_many_numbers = values.n_unique() > MOST_NUMERIC_LEVELS or is_bad.sum() < 0.01 * values.count()
         if has_many_numbers or (values != values.round()).any():
             self._refuse_words(cells, column, is_bad)
+        self._refuse_codes_among_words(cells, column, values, text.filter(is_bad).n_unique())
         return text
+
+    def _refuse_codes_among_words(self, cells: Cells, column: str, numbers: pl.Series, n_words: int) -> None:
+        codes = numbers.drop_nulls().unique().sort().to_numpy()
+        if n_words > 1 and self.rules.extremes != "real" and ((codes < 0) | looks_like_a_code(codes)).all():
+            stated = [
+                *(self.rules.missing or ()),
+                *(int(code) if code.is_integer() else code for code in codes.tolist()),
+            ]
+            mend = f"To leave them out, write {settings_line(self.name, f'missing = {toml_value(stated)}')}"
+            or_real = 'If they are levels, write extremes = "real" there instead'
+            cells.refuse(column, numbers.is_not_null(), 'what looks like a code for "missing"', f"{mend}. {or_real}")
 
     def numbers(self, cells: Cells, column: str) -> pl.Series:
         cells = self.prepared(cells, column)
@@ -62,7 +76,7 @@ class Variable:
         text = cells.text(column)
         spelling = _spelling(text)
         stated = self.rules.missing
-        words = NON_ANSWERS if stated is None else [code for code in stated if isinstance(code, str)]
+        words = [] if stated == [] else [*NON_ANSWERS, *(code for code in stated or () if isinstance(code, str))]
         is_missing = spelling.is_in(_spelling(pl.Series(words, dtype=pl.String)).to_list()) | self._is_code(values)
         is_missing = is_missing.fill_null(False)
         self.findings.count(f"Values of {self.name} that mean missing", is_missing.sum(), "variables")
@@ -107,7 +121,8 @@ class Variable:
         mend = "Give each its number, as in " + settings_line(self.name, readings.replace('"NUMBER"', "NUMBER"))
         cells.refuse(column, is_reading, "a reading beyond a limit of detection", mend)
         mend = "Correct it, or if it means missing, name it as in " + settings_line(self.name, 'missing = ["lost"]')
-        cells.refuse(column, is_word, "not a number", mend)
+        is_all_words = is_word.sum() == text.count()
+        cells.refuse(column, is_word, "not a number", "Remove the column, or code it" if is_all_words else mend)
 
 
 def _spelling(text: pl.Series) -> pl.Series:

@@ -19,7 +19,7 @@ MOST_LEVELS = 12  # a variable with more distinct values is a measurement
 RARE = 0.05
 # How many times the spread of the rest an empty stretch must be, on the log scale.
 STRAY_GAP, STRAY_GAP_IF_SIGNED, CODE_GAP = 3.0, 1.5, 1.0
-SMALLEST_GAP = np.log(2)
+SMALLEST_GAP, VAST_GAP = np.log(2), np.log(50)  # the last serves for long tails
 LOW_GAP, ZERO_GAP = 0.25, 0.75  # in distances from the 1st percentile to the median
 FEWEST_STEPS = 10
 SPIKE, FEWEST_IN_SPIKE = 20, 10
@@ -76,7 +76,7 @@ def find_strays(numbers: Array) -> Strays:
     return Strays(tally.values[is_code].tolist(), tally[is_code].n, (body[0], body[-1]), rest[is_stray].n)
 
 
-def _looks_like_a_code(values: Array) -> Array:
+def looks_like_a_code(values: Array) -> Array:
     return np.isin(np.abs(values).astype(np.float32), CODES.astype(np.float32))
 
 
@@ -98,7 +98,7 @@ def _is_negative_code(tally: _Tally) -> Array:
 
 def _is_high_code(tally: _Tally) -> Array:
     """Codes that stand apart from every other value, such as 9 beside 0 and 1, or 999 beside BMIs."""
-    is_code = _looks_like_a_code(tally.values)
+    is_code = looks_like_a_code(tally.values)
     nothing = np.zeros_like(is_code)
     if is_code.all():
         return nothing
@@ -135,7 +135,7 @@ def _is_spike(tally: _Tally) -> Array:
     is_spike = np.zeros(len(tally.values), bool)
     if len(tally.values) <= 2 * MOST_LEVELS:
         return is_spike
-    is_candidate = _looks_like_a_code(tally.values) & (tally.counts >= FEWEST_IN_SPIKE)
+    is_candidate = looks_like_a_code(tally.values) & (tally.counts >= FEWEST_IN_SPIKE)
     for position in np.flatnonzero(is_candidate):
         distance = np.abs(tally.values - tally.values[position])
         is_near = (distance > 0) & (distance <= max(2, 0.1 * abs(tally.values[position])))
@@ -176,6 +176,7 @@ def _last_before_gap(tally: _Tally, width: float) -> float:
     gaps, n_up_to = np.diff(np.log(tally.values)), np.cumsum(tally.counts)[:-1]
     fewest_below = (1 - RARE if len(tally.values) <= MOST_LEVELS else 0.5) * tally.n
     for position in np.flatnonzero((gaps > SMALLEST_GAP + 1e-9) & (n_up_to >= max(fewest_below, FEWEST_VALUES))):
-        if gaps[position] > width * tally[: position + 1].log_spread:
+        spread = tally[: position + 1].log_spread
+        if gaps[position] > min(width * spread, max(VAST_GAP, STRAY_GAP_IF_SIGNED * spread)):
             return float(tally.values[position])
     return np.inf

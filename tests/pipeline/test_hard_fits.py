@@ -3,10 +3,11 @@
 import numpy as np
 import polars as pl
 import pytest
-from support import QUICK, run, table, write_files, write_tables_study
+from support import QUICK, atlas_path, run, table, write_files, write_tables_study
 
 from diseasemap_assets.biomarkers import ensembles
 from diseasemap_assets.comorbidity import models
+from diseasemap_assets.report.results import opened
 from diseasemap_assets.stats import fit_cox
 
 RISK_ONLY = "[biomarkers]\nenabled = false\n[risk_factors]\n"
@@ -123,13 +124,21 @@ def test_the_scan_runs_alone_and_gives_yes_or_no_per_unit(tmp_path):
     write_tables_study(tmp_path, settings + '[scan]\nexposures = "wide.csv"')
     release = tmp_path / "releases" / "2020"
     people = pl.read_csv(release / "participants.csv")
-    wide = people.select("person_id", chol=3 * pl.col("crp"), smokes=pl.col("smoking") == "current", flat=1)
+    wide = people.select(
+        "person_id",
+        chol=3 * pl.col("crp"),
+        smokes=pl.col("smoking") == "current",
+        flat=1,
+        rare=(pl.int_range(pl.len()) < 10).cast(int),
+    )
     write_files(release, {"wide.csv": wide.cast({"smokes": int}).write_csv().replace("chol", "^ch.*ol$")})
     assert "1 exposures have no estimate" in run(tmp_path)
 
     scan = {row["exposure"]: row for row in table(tmp_path, "exposure_scan").filter(disease="J44").to_dicts()}
     assert (scan["smokes"]["per"], scan["smokes"]["sd"]) == ("1 against 0", None)
     assert scan["^ch.*ol$"]["sd"] == pytest.approx(3 * people["crp"].std())
+    with opened(atlas_path(tmp_path)) as results:
+        assert scan["rare"]["n_differing"] == 10 and set(results["exposure_scan"]["exposure"]) == {"smokes", "^ch.*ol$"}
     cases = pl.read_csv(release / "diagnoses.csv").filter(code="J44")
     rows = people.join(cases, on="person_id", how="left").filter(pl.col("age").fill_null(999) > pl.col("entry_age"))
     time = rows["age"].fill_null(rows["exit_age"]) - rows["entry_age"]

@@ -46,7 +46,7 @@ FLAWED_VALUES = [
     *(("bmi", text) for text in ("999", "9999", "-1", "-9", "0", "2700", "unknown", "Prefer not to answer", "n/a")),
     *(("chol", text) for text in ("220", "99.9", "-818", "<0.3", "haemolysed", "Inf")),
     *(("diabetes", text) for text in ("7", "9", "-3", "don't know")),
-    ("smoking", "Prefer not to answer"),
+    *(("smoking", text) for text in ("Prefer not to answer", "-9", "999", "?")),
 ]
 
 
@@ -88,6 +88,7 @@ def test_a_placeholder_death_is_no_death(text):
     [
         ({"birth_date": "2015-01-01"}, "entry is before birth in 2 rows"),
         ({"birth_date": "1858-01-01"}, "entry is at an age over 122 in 2 rows"),
+        ({"entry_date": "1970-01-01"}, "like a placeholder, in 2 rows"),
         ({"death_date": "1930-01-01"}, "death is before birth in 2 rows"),
     ],
 )
@@ -144,6 +145,24 @@ def test_ids_match_however_a_spreadsheet_saved_them(form, withdrawn):
     diagnoses = DIAGNOSES.with_columns(person_id=pl.Series(saved(DIAGNOSES["person_id"])))
     found = read(PEOPLE, diagnoses, more={"withdraw12345_80_20231013.txt": "\n".join(saved(ids))})
     assert found == read(PEOPLE.filter(~pl.col("person_id").is_in(ids.implode())))
+
+
+def test_ids_with_another_prefix_are_neither_matched_nor_lost():
+    assert "diagnoses.csv, column person_id: in 2 rows" in refusal(
+        PEOPLE, changed(DIAGNOSES, [0, 1], person_id="P000001")
+    )
+    assert "withdrawals: in 1 rows" in refusal(more={"withdrawals.csv": "ID-7\n"})
+
+
+def test_deaths_and_people_in_another_table_are_not_passed_over():
+    assert read(PEOPLE.rename({"death_date": "Date of death"})) == CLEAN
+    assert "holds deaths" in refusal(PEOPLE.drop("death_date"), more={"deaths.csv": PEOPLE["person_id", "death_date"]})
+    assert "name it participants_2" in refusal(PEOPLE[:300], more={"participants_wales.csv": PEOPLE[300:]})
+    assert read(PEOPLE[:300], more={"participants_2.csv": PEOPLE[300:]}) == CLEAN
+
+
+def test_national_editions_are_icd10():
+    assert read(PEOPLE, DIAGNOSES.with_columns(vocabulary=pl.lit("ICD-10-GM"))) == CLEAN
 
 
 def test_a_second_wave_is_no_list_of_withdrawals():

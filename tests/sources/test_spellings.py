@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from diseasemap_assets.outcomes.coding import codes_in
 from diseasemap_assets.outcomes.vocabularies import VOCABULARIES, icd10
 from diseasemap_assets.sources.records import day_number
-from diseasemap_assets.sources.spellings import as_list, day_numbers, numbers_with
+from diseasemap_assets.sources.spellings import as_list, day_numbers, numbers_with, one_spelling
 from diseasemap_assets.sources.ukb_fields import Column, first_occurrence_fields, parse_column
 
 dates = st.dates(date(1900, 1, 1), date(2099, 12, 31))
@@ -157,3 +157,8 @@ def test_titles_and_renumbered_fields():
         "I10",
         1165,
     )
+
+
+def test_levels_that_are_typed_differently_are_one():
+    typed = pl.Series(["Caf\u00e9", "Caf\u00e9", "cafe\u0301", " CAF\u00c9.", "\uff43af\u00e9", "tea"])
+    assert one_spelling(typed).to_list() == ["Caf\u00e9"] * 5 + ["tea"]

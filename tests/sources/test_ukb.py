@@ -228,3 +228,16 @@ def test_a_table_of_codes_that_is_not_standard_is_refused(tmp_path):
     assert "gp_clinical.txt: not used, as it is a standard table that the study does not ask for" in listed
     with pytest.raises(StudyError, match=r"diagnoses\.txt holds people and codes"):
         cohort_of(ukb_study(tmp_path, [{}], diagnoses="eid,code,date\n1000000,I21,2012-01-01\n"))
+
+
+def test_each_reading_of_blood_pressure_is_screened(tmp_path):
+    people = [{"p4080_i0_a0": str(120 + i), "p4080_i0_a1": str(122 + i) if i > 2 else "0"} for i in range(40)]
+    with pytest.raises(StudyError, match=r"field 4080 .* in 3 rows, sbp"):
+        cohort_of(ukb_study(tmp_path, people, 'covariates = ["sbp"]'))
+
+
+def test_a_cut_off_table_of_hospital_diagnoses_is_refused(tmp_path):
+    episodes = "eid\tins_index\tepistart\n1000000\t0\t2010-01-01\n1000001\t0\t2010-01-01\n"
+    diagnoses = "eid\tins_index\tlevel\tdiag_icd10\n1000000\t0\t1\tI10\n"
+    with pytest.raises(StudyError, match="no row for 1 of the 2 episodes"):
+        cohort_of(ukb_study(tmp_path, [{}, {}], hesin=episodes, hesin_diag=diagnoses))

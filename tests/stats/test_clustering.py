@@ -112,14 +112,18 @@ def mapped(values, shuffle_rows=False):
     with local_workers(1) as workers:
         profiles = Profiles.of(rows.sample(fraction=1, shuffle=shuffle_rows, seed=0))
         return map_profiles(
-            Fitter(workers), {"ridge": profiles}, MapSettings(n_neighbors=[5], eps=[0.5], seeds=1), seed=1
+            Fitter(workers),
+            {"ridge": profiles},
+            MapSettings(n_neighbors=[5], eps=[0.5], seeds=1),
+            seed=1,
+            with_shuffles=False,
         )
 
 
 def test_a_map_of_noise_says_so_whatever_the_order_of_its_input():
     noise = [np.random.default_rng(seed).normal(size=(40, 12)) for seed in range(5)]
     atlases = [mapped(values) for values in noise]
-    assert sum("no better" in atlas.summary["verdict"] for atlas in atlases) >= 4  # one in twenty passes by chance
+    assert sum(not atlas.summary["is_better_than_null"] for atlas in atlases) >= 4  # one in twenty passes by chance
     assert atlases[0].clusters.equals(mapped(noise[0], shuffle_rows=True).clusters)
 
 
@@ -133,7 +137,7 @@ def test_cumulative_incidence_agrees_with_r(r_data, r_results):
         exit_age_days=pl.col("age_days") + 300 * pl.col("event"),
         has_died=(pl.col("died") == 1) | (pl.col("event") * pl.col("x.3") == 1),
     )
-    records = ages.filter(event=1).select("member", "age_days", disease=pl.lit("a"))
+    records = ages.filter(event=1).select("member", "age_days", disease=pl.lit("a"), is_prevalent=False)
     curve = pl.DataFrame(
         incidence_curves(cohort, records, pl.DataFrame({"disease": "a", "sex": "both", "n_people": 300}), 50)
     )

@@ -49,6 +49,10 @@ def test_one_value_in_another_unit_is_found(mean, sd, stray):
     assert found.n_beyond == 1 and not found.limits[0] <= stray <= found.limits[1]
 
 
+def test_a_value_in_another_unit_is_found_beyond_a_long_tail():
+    assert find_strays(np.r_[TRUE_VALUES["CRP"](np.random.default_rng(0), 3000), [25_000] * 3]).n_beyond == 3
+
+
 @given(st.lists(st.tuples(st.floats(-1e30, 1e30) | st.integers(-9, 999), st.integers(1, 60)), max_size=30))
 def test_no_values_break_it(tally):
     values = np.array([value for value, n in tally for _ in range(n)], float)
