@@ -3,13 +3,16 @@ VERSION := $(shell cat .python-version)
 PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel-test git-test lowest-test pins
+.PHONY: demo test quick lint wheel-test git-test lowest-test pins
 
 demo: .venv/installed
 	$(BIN)/diseasemap demo
 
 test: .venv/installed
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+quick: .venv/installed
+	$(BIN)/pytest --numprocesses 2 -m "not slow"
 
 lint: .venv/installed
 	$(BIN)/ruff check .

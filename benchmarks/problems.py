@@ -1,10 +1,11 @@
 """Simulated problems with the size and shape of UK Biobank's."""
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
+from diseasemap_assets.modelling.design import Spline
 from diseasemap_assets.stats.arrays import Array
-from diseasemap_assets.terms import age_spline, matrix
 
 
 def follow_up(predictor: Array, share: float, random: np.random.Generator) -> tuple[Array, Array]:
@@ -25,9 +26,13 @@ def cox(n: int, share: float, seed: int) -> dict[str, Array]:
     return {"x": x, "time": entry + days, "event": event, "entry": entry, "strata": strata}
 
 
+def age_spline(ages: Array) -> Array:
+    return np.stack(Spline("age", "age", ages.min(), ages.max()).columns(pl.Series(ages)), axis=1)
+
+
 def confounders(n: int, n_columns: int, random: np.random.Generator) -> Array:
     indicators = random.random((n, 3)) < [0.46, 0.35, 0.1]
-    return np.c_[matrix(age_spline(random.uniform(40, 70, n))), indicators, random.normal(size=(n, n_columns - 7))]
+    return np.c_[age_spline(random.uniform(40, 70, n)), indicators, random.normal(size=(n, n_columns - 7))]
 
 
 def orthogonal(columns: Array) -> Array:

@@ -46,8 +46,9 @@ def wide(folder: Path) -> None:
             f"pl.scan_csv({str(extract)!r}, infer_schema=False).select({header.split(',')}).collect()",
         ),
         "diseasemap, to parsed records": timer.format(
-            "from diseasemap_assets.cohort.inputs import read_release\nfrom diseasemap_assets.study import Study",
-            f"study = Study.at({str(folder)!r})\nread_release(study, study.release(), frozenset())",
+            "from diseasemap_assets.analyses.catalogue import open_study, plan_of\n"
+            "from diseasemap_assets.cohort.inputs import read_release",
+            f"study = open_study({str(folder)!r})\nread_release(study, study.release(), plan_of(study), frozenset())",
         ),
         "DuckDB, needed columns as text": timer.format(
             "import duckdb",

@@ -13,14 +13,22 @@ import polars as pl
 import problems
 from harness import diseasemap, peer, problem_files, require, show
 
-from diseasemap_assets.atlas.file import AtlasFile
-from diseasemap_assets.biomarkers import ensembles, outcomes
-from diseasemap_assets.comorbidity.sources import cohort_sources
-from diseasemap_assets.outcomes.vocabularies import VOCABULARIES
-from diseasemap_assets.risk_factors import population
-from diseasemap_assets.risk_factors.outcomes import Outcomes
+from diseasemap_assets import Atlas
+from diseasemap_assets.analyses.biomarkers.steps import outcome_rule, penalised_model
+from diseasemap_assets.analyses.catalogue import open_study
+from diseasemap_assets.analyses.comorbidity.settings import ComorbiditySettings
+from diseasemap_assets.analyses.comorbidity.sources import cohort_source
+from diseasemap_assets.analyses.risk_factors import population
+from diseasemap_assets.analyses.risk_factors.outcome_rule import ChapterRule
+from diseasemap_assets.analyses.risk_factors.settings import RiskFactorSettings
+from diseasemap_assets.defs.resources import open_workspace
+from diseasemap_assets.modelling.fits import FitKey
+from diseasemap_assets.modelling.inputs import Inputs
+from diseasemap_assets.modelling.population import select_population
+from diseasemap_assets.modelling.settings import AdjustedSettings
+from diseasemap_assets.plumbing.progress import Progress
+from diseasemap_assets.report.publication import GRAPH
 from diseasemap_assets.stats.partitions import adjusted_rand
-from diseasemap_assets.study import Study
 
 N_SAMPLED = 3
 
@@ -34,76 +42,76 @@ def spread(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.sort("n_cases")[((np.arange(N_SAMPLED) + 0.5) * len(frame) / N_SAMPLED).astype(int)]
 
 
-def r_baseline(study: Study, atlas: AtlasFile) -> list[list[object]]:
-    """R's seconds for one model of each kind, on the run's own matrices, times the number of such models."""
-    settings, working = study.settings, study.private("releases", study.release().name)
-    cohort, diagnoses, diseases, codes, firsts, variables, risk_people, blood_people = (
-        pl.read_parquet(working / f"{name}.parquet")
-        for name in "cohort diagnoses diseases disease_codes first_records variables risk_factor_population "
-        "biomarker_population".split()
-    )
-    fitted, models = atlas.table("disease_selection").drop_nulls("wald_p"), atlas.table("biomarker_models")
-    designs, seconds = population.designs(risk_people, settings.risk_factors, {}), []
-    keys = spread(fitted).select("disease", "sex").rows()
-    follow_up = Outcomes(cohort, diagnoses, diseases, codes, settings.risk_factors, VOCABULARIES["icd10"])
-    for (disease, sex), outcome in follow_up.of(keys, designs):
-        design = designs[sex]
-        rows, event = outcome.exit > design.entry, np.isin(np.arange(len(design.x)), outcome.cases)
+def r_cox(inputs: Inputs) -> list[object]:
+    """R's seconds for one model, on the run's own matrices, and the number of such models."""
+    settings, people = inputs.settings(RiskFactorSettings), inputs.table("risk_factor_population")
+    models = population.models_by_sex(people, population.learn_design(people, settings, {}))
+    tables = map(inputs.table, ("cohort", "diagnoses", "diseases", "disease_codes"))
+    rule = ChapterRule(*tables, settings, inputs.vocabulary)
+    fitted, seconds = inputs.table("disease_selection").drop_nulls("wald_p"), []
+    keys = [FitKey(*row) for row in spread(fitted).select("disease", "sex").rows()]
+    for key, follow_up in rule.follow_ups(keys, models):
+        model, rows = models[key.sex], np.flatnonzero(follow_up.is_at_risk)
         with problem_files(
-            x=design.x.rows(np.flatnonzero(rows)),
-            time=outcome.exit[rows],
-            event=event[rows],
-            entry=design.entry[rows],
-            strata=design.strata[rows],
+            x=model.x.rows(rows),
+            time=(model.entry + follow_up.days)[rows],
+            event=follow_up.event[rows],
+            entry=model.entry[rows],
+            strata=model.strata[rows],
         ) as folder:
             result = peer("r_coxph", folder)
-        ours = dict(
-            atlas.table("risk_factor_estimates").filter(disease=disease, sex=sex).select("term", "log_hr").rows()
-        )
-        require(
-            np.allclose([ours[term] for term in design.terms], result["coef"], atol=1e-6), f"the Cox fit of {disease}"
-        )
+        ours = dict(inputs.table("risk_factor_estimates").filter(**key._asdict()).select("term", "log_hr").rows())
+        agrees = np.allclose([ours[term] for term in model.terms], result["coef"], atol=1e-6)
+        require(agrees, f"the Cox fit of {key.disease}")
         seconds.append(result["seconds"])
-    table: list[list[object]] = [["Cox fit and test", len(fitted), float(np.mean(seconds))]]
+    return ["Cox fit and test", len(fitted), float(np.mean(seconds))]
 
-    panel = atlas.table("biomarker_panel").filter("is_kept")["biomarker"].to_list()
-    blood, seconds = ensembles.Design.of(blood_people, panel, settings.biomarkers, {}), []
-    sampled = spread(models.join(diseases.filter(sex="both"), on="disease"))["disease"]
-    for disease in sampled:
-        outcome = outcomes.Outcomes(blood_people, firsts, diseases, settings.biomarkers).of(disease)
-        (time, event), (test_time, test_event) = outcome.arrays(~blood.is_test), outcome.arrays(blood.is_test)
+
+def sampled_diseases(inputs: Inputs) -> pl.Series:
+    return spread(inputs.table("biomarker_models").join(inputs.table("diseases").filter(sex="both"), on="disease"))[
+        "disease"
+    ]
+
+
+def r_ridge(inputs: Inputs) -> list[object]:
+    model, rule, seconds = penalised_model(inputs), outcome_rule(inputs), []
+    for disease in sampled_diseases(inputs):
+        follow_up = rule.follow_up(disease)
+        time, event = follow_up.time_and_event(~model.is_test)
+        test_time, test_event = follow_up.time_and_event(model.is_test)
         rows, test_rows = time > 0, test_time > 0
-        x = blood.training.x[rows].astype(float)
-        training = {
-            "x": np.c_[problems.orthogonal(x[:, : blood.n_confounders]), x[:, blood.n_confounders :]],
-            "times": time[rows, None],
-            "events": event[rows, None],
-        }
-        test = {
-            "test_x": blood.test[test_rows] / blood.training.scale,
-            "test_time": test_time[test_rows],
-            "test_event": test_event[test_rows],
-        }
+        x = model.training.x[rows].astype(float)
         with problem_files(
-            **training, **test, sizes=blood.penalty.sizes, is_penalised=blood.penalty.is_penalised
+            x=np.c_[problems.orthogonal(x[:, : model.n_confounders]), x[:, model.n_confounders :]],
+            times=time[rows, None],
+            events=event[rows, None],
+            test_x=model.test[test_rows] / model.training.scale,
+            test_time=test_time[test_rows],
+            test_event=test_event[test_rows],
+            sizes=model.penalty.sizes,
+            is_penalised=model.penalty.is_penalised,
         ) as folder:
             seconds.append(peer("r_ensemble", folder)["seconds"])
-    table.append(["Ridge ensemble with its C-indexes", len(models), float(np.mean(seconds))])
+    return ["Ridge ensemble with its C-indexes", len(inputs.table("biomarker_models")), float(np.mean(seconds))]
 
-    names = models["disease"].to_list()
-    source = cohort_sources(cohort, variables, firsts, names, settings.comorbidity_confounders, 5, 0.3)[0]["cohort"]
+
+def r_lasso(inputs: Inputs) -> list[object]:
+    names, settings = inputs.table("biomarker_models")["disease"].to_list(), inputs.settings(ComorbiditySettings)
+    confounders = settings.confounders_beside(inputs.settings(AdjustedSettings))
+    people = select_population("", "", inputs.table("cohort"), inputs.table("variables"), confounders).people
+    source = cohort_source(people, inputs.table("first_records"), names, confounders, settings.folds)
     rows, columns = source.present.nonzero()
     with problem_files(
         rows=rows,
         columns=columns,
         dense=problems.orthogonal(source.confounders),
         fold=source.fold,
-        outcomes=[names.index(name) for name in sampled],
+        outcomes=[names.index(name) for name in sampled_diseases(inputs)],
     ) as folder:
         each = peer("r_cv_glmnet", folder)["seconds"] / N_SAMPLED
     # The test set and the discharge file are smaller, so their models count in proportion to their rows.
-    n_models = atlas.table("comorbidity_models").filter(status="modelled")["n_rows"].sum() / len(source.fold)
-    return [*table, ["Comorbidity model, in cohort-sized units", round(n_models), each]]
+    n_models = inputs.table("comorbidity_models").filter(status="modelled")["n_rows"].sum() / len(source.fold)
+    return ["Comorbidity model, in cohort-sized units", round(n_models), each]
 
 
 if __name__ == "__main__":
@@ -113,8 +121,9 @@ if __name__ == "__main__":
     again, _, second_output = diseasemap("run", folder)
     require(not re.search(r"[1-9]\d* computed", second_output), "the rerun refitted something")
     stages = stage_seconds(output)
-    study = Study.at(folder)
-    with AtlasFile(study.atlas(study.release().name)) as atlas:
+    study = open_study(folder)
+    atlas = Atlas(study.atlas(study.release().name))
+    with open_workspace(study, None, Progress()) as workspace:
         truth = pl.read_csv(folder / "truth" / "diseases.csv")
         found = [atlas.table(name).join(truth, on="disease") for name in ("risk_factor_clusters", "biomarker_clusters")]
         recovery = [adjusted_rand(each["cluster"].fill_null(-1).to_numpy(), each["group"].to_numpy()) for each in found]
@@ -130,7 +139,8 @@ if __name__ == "__main__":
             "The map against the truth (ARI)": recovery[1],
         }
         show("The whole run", ["Measure", "Value"], figures.items())
-        baseline = r_baseline(study, atlas)
+        inputs = Inputs(workspace.context, workspace.storage, GRAPH)
+        baseline = [r_cox(inputs), r_ridge(inputs), r_lasso(inputs)]
     total = sum(n * each for _, n, each in baseline)
     show(f"R on one core, from {N_SAMPLED} models of each kind", ["Model", "Models", "Seconds each"], baseline)
     print(f"\nR would take {total / 3600:.2f} h, which is {total / seconds:.1f} times the run.")

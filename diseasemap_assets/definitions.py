@@ -1,15 +1,16 @@
-"""What `dagster dev` loads: the study that DISEASEMAP_STUDY names, or else a small simulated one."""
+"""What `dagster dev` loads: the study that DISEASEMAP_STUDY names, or else the demo. Importing this does no work."""
 
 import os
 from pathlib import Path
 
-from diseasemap_assets.defs.build import build_definitions, partition_keys
-from diseasemap_assets.simulate.scenario import DEMO
-from diseasemap_assets.simulate.study_folder import write_study
-from diseasemap_assets.study import Study
+import dagster as dg
 
-folder = Path(os.environ.get("DISEASEMAP_STUDY") or "diseasemap-demo")
-if not os.environ.get("DISEASEMAP_STUDY") and not folder.exists():
-    write_study(folder, DEMO)
-study = Study.at(folder)
-defs = build_definitions(study, partition_keys(study, study.release() if study.releases() else None))
+
+@dg.definitions
+def defs() -> dg.Definitions:
+    from diseasemap_assets.analyses.catalogue import open_study
+    from diseasemap_assets.api.study import Study
+    from diseasemap_assets.defs.build import definitions_of
+
+    folder = os.environ.get("DISEASEMAP_STUDY") or Study.demo(Path("diseasemap-demo")).folder
+    return definitions_of(open_study(folder))

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from diseasemap_assets.atlas.file import PUBLISHED
-from diseasemap_assets.settings import Settings
-from diseasemap_assets.toml_files import toml_value
+from diseasemap_assets.analyses.catalogue import STUDY_SETTINGS
+from diseasemap_assets.atlas.tables import PUBLISHED
+from diseasemap_assets.study.toml_files import toml_value
 
 NOTICE = "<!-- Written by make_reference.py. Change the code's descriptions, not this page. -->"
 
@@ -36,10 +36,10 @@ def pages() -> dict[str, str]:
         "Every key of `study.toml` is optional, and an unknown key is an error. A preset only changes defaults.\n"
     )
     settings += "`release.toml` is described with [UK Biobank](uk-biobank.md) and [other cohorts](other-cohorts.md).\n"
-    dictionary = "The tables of `atlas.duckdb`. A skipped stage leaves its tables empty, with the reason in `notes`.\n"
+    dictionary = "The tables of `atlas.duckdb`. A skipped step leaves its tables empty, with the reason in `notes`.\n"
     dictionary += "[Example queries](results.md#queries)."
     return {
-        "settings.md": "\n".join([NOTICE, "# Settings", "", settings, *settings_lines(Settings), ""]),
+        "settings.md": "\n".join([NOTICE, "# Settings", "", settings, *settings_lines(STUDY_SETTINGS), ""]),
         "data-dictionary.md": "\n".join([NOTICE, "# Data dictionary", "", dictionary, *dictionary_lines(), ""]),
     }
 

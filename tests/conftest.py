@@ -22,16 +22,16 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "simulated" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("simulated"))
+        if {"simulated", "_small_done"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)
 def _untouched_process(monkeypatch):
-    """A run sets Dagster's variables and the umask for its process, which here is the tests' own."""
+    """Whatever the shell that started the tests had set."""
     monkeypatch.delenv("DISEASEMAP_DEBUG", raising=False)
-    environment, umask = dict(os.environ), os.umask(0o022)
+    umask = os.umask(0o022)
     yield
-    os.environ.clear()
-    os.environ.update(environment)
     os.umask(umask)
 
 

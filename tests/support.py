@@ -7,11 +7,15 @@ import numpy as np
 import polars as pl
 from click.testing import CliRunner
 
-from diseasemap_assets.atlas.file import PUBLISHED, AtlasFile
+from diseasemap_assets.analyses.catalogue import open_study, plan_of
+from diseasemap_assets.analyses.overview.intake import build_cohort
+from diseasemap_assets.atlas.file import AtlasFile
+from diseasemap_assets.atlas.tables import PUBLISHED
 from diseasemap_assets.cli import main
-from diseasemap_assets.intake import build_cohort
-from diseasemap_assets.study import Study
-from diseasemap_assets.variables import variables_in
+from diseasemap_assets.cohort.variables import variables_in
+from diseasemap_assets.modelling.context import Context
+from diseasemap_assets.modelling.design import Spline
+from diseasemap_assets.plumbing.progress import Progress
 
 QUICK = """
 [risk_factors]
@@ -46,7 +50,7 @@ def n_computed(output, stage=r"\w+"):
 
 
 def atlas_path(folder, release=None):
-    study = Study.at(folder)
+    study = open_study(folder)
     return study.atlas(release or study.published_releases()[-1])
 
 
@@ -66,8 +70,12 @@ def assert_same(first, second):
 
 
 def cohort_of(folder):
-    study = Study.at(folder)
-    return build_cohort(study, study.release())
+    return build_cohort(context_of(folder))
+
+
+def context_of(folder):
+    study = open_study(folder)
+    return Context(study, study.release(), plan_of(study), Progress())
 
 
 def write_files(folder, files):
@@ -116,3 +124,7 @@ def variables_of(cohort, *names):
     """The cohort's variables under the names that the study gave them."""
     found = variables_in(cohort.variables)
     return pl.DataFrame({name: found[name] for name in names or found})
+
+
+def age_spline(ages):
+    return np.stack(Spline("age", "age", ages.min(), ages.max()).columns(pl.Series(ages)), axis=1)

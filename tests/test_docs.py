@@ -11,21 +11,24 @@ from pathlib import Path
 import pytest
 from support import cli, run, table
 
-from diseasemap_assets.settings import ReleaseSettings, Settings
+from diseasemap_assets.analyses.catalogue import STUDY_SETTINGS
+from diseasemap_assets.sources.formats import FORMATS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.slow
 def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text = page.read_text()
+    text, names = page.read_text(), {}
     for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "toml":
-            (ReleaseSettings if block.startswith("format") else Settings).model_validate(tomllib.loads(block))
+            given = tomllib.loads(block)
+            (FORMATS[given["format"]].settings if "format" in given else STUDY_SETTINGS).model_validate(given)
         elif language == "python":
-            exec(block, {})
+            exec(block, names)
         else:
             for line in re.findall(r"^diseasemap (.*)", block, re.MULTILINE):
                 cli(*shlex.split(line, comments=True))
@@ -37,6 +40,7 @@ def test_the_generated_pages_are_current():
     assert {name: (ROOT / "docs" / name).read_text() for name in pages} == pages
 
 
+@pytest.mark.slow
 def test_the_real_data_example(tmp_path):
     subprocess.run([sys.executable, ROOT / "examples" / "nafld" / "make_study.py", tmp_path / "study"], check=True)
     run(tmp_path / "study")

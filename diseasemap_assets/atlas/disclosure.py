@@ -5,48 +5,24 @@ Nothing is decided here about any one table. Its schema says whom it rests on, a
 
 import json
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 
 import polars as pl
 
-from ..declarations.bases import Read
-from ..declarations.columns import Leaves, leaves
-from ..declarations.tables import Schema, bases_of
+from diseasemap_assets.declarations.bases import Read
+from diseasemap_assets.declarations.columns import Leaves
+from diseasemap_assets.declarations.counts import Disclosure
+from diseasemap_assets.declarations.results import Results
+from diseasemap_assets.declarations.tables import Schema
+
+from .file import AtlasFile
 from .masks import FileNames, RareLabels, RareLevels, without_paths
+from .tables import PUBLISHED
 
-ROUNDING = 10
 COUNT_IN_A_NOTE = re.compile(r"(?<=: )\d[\d,]*(?=\.$)")
-
-
-@dataclass(frozen=True)
-class Disclosure:
-    """Counts from 1 to `threshold` are hidden. All others are rounded, so that subtraction reveals nothing."""
-
-    threshold: int
-
-    @property
-    def smallest_shown(self) -> int:
-        """No count is rounded down into the hidden range."""
-        return (self.threshold // ROUNDING + 1) * ROUNDING
-
-    @property
-    def in_words(self) -> str:
-        return (
-            f"Counts of people from 1 to {self.threshold} are hidden, and the others are rounded to tens, but never to "
-            f"under {self.smallest_shown}."
-        )
-
-    def number(self, count: int) -> int | None:
-        """The rounded count, or None if it is hidden."""
-        if count <= self.threshold:
-            return None if count else 0
-        return max((count + ROUNDING // 2) // ROUNDING * ROUNDING, self.smallest_shown)
-
-    def text(self, count: int) -> str:
-        number = self.number(count)
-        return f"{self.threshold} or fewer" if number is None else f"{number:,}"
 
 
 class Guard:
@@ -57,12 +33,12 @@ class Guard:
 
     def protect(self, table: pl.DataFrame, schema: Schema) -> pl.DataFrame:
         """Counts become text: rounded, or "10 or fewer"."""
-        for basis in bases_of(schema):
+        for basis in schema.rests_on:
             table = basis(table, self._read, self._threshold)
         for name, column in schema.columns.items():
-            if leaves(column) is Leaves.AS_A_TERM:
+            if column.leaves is Leaves.AS_A_TERM:
                 table = table.filter(~pl.col(name).is_in(list(self._levels.terms)))
-        return table.with_columns(self._leaving(table, name, leaves(column)) for name, column in schema.columns.items())
+        return table.with_columns(self._leaving(table, name, column.leaves) for name, column in schema.columns.items())
 
     def _leaving(self, table: pl.DataFrame, name: str, how: Leaves) -> pl.Series:
         values = table[name]
@@ -91,7 +67,12 @@ class Guard:
     def _words(self, words: str) -> str:
         """A note may end in a count, which an export with a higher threshold must hide."""
         masked = self._levels.masked(words)
-        return COUNT_IN_A_NOTE.sub(lambda count: self._disclosure.text(int(count[0].replace(",", ""))), masked)
+
+        def controlled(found: re.Match[str]) -> str:
+            count = int(found[0].replace(",", ""))
+            return self._disclosure.text(count)
+
+        return COUNT_IN_A_NOTE.sub(controlled, masked)
 
     @cached_property
     def _levels(self) -> RareLevels:
@@ -104,7 +85,7 @@ class Guard:
     @cached_property
     def _labels(self) -> RareLabels:
         facts = dict(self._read("provenance").iter_rows())
-        if json.loads(facts["release_settings"])["coding"] != "labels":
+        if json.loads(facts["release_settings"])["coding"] == "icd10":
             return RareLabels([])
         gone = self._read("diff_diseases").filter(pl.col("new_status").is_null())
         rare = gone.group_by("disease").agg(pl.sum("old_n_cases")).filter(pl.col("old_n_cases") <= self._threshold)
@@ -112,6 +93,20 @@ class Guard:
         if json.loads(facts.get("are_labels_from_data", "true")):
             labels += self._read("diseases").filter(pl.col("n_people") <= self._threshold)["disease"].to_list()
         return RareLabels(labels)
+
+
+def results_of(read: Read, threshold: int | None = None) -> Results:
+    """`threshold` can only be stricter than the one with which the atlas was made."""
+    facts = dict(read("provenance").iter_rows())
+    disclosure = Disclosure(max(int(facts["disclosure_threshold"]), threshold or 0))
+    guard = Guard(read, disclosure)
+    return Results(lambda name: guard.protect(read(name), PUBLISHED[name]), PUBLISHED, facts, disclosure)
+
+
+@contextmanager
+def opened(path: Path, threshold: int | None = None) -> Iterator[Results]:
+    with AtlasFile(path) as atlas:
+        yield results_of(atlas.table, threshold)
 
 
 def _mapped[Value](values: pl.Series, change: Callable[[Value], str]) -> pl.Series:

@@ -1,67 +1,21 @@
 """Writes and opens `atlas.duckdb`."""
 
-import json
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self
+from typing import Self
 
 import duckdb
 import polars as pl
 
-from .. import __version__
-from ..errors import NO_SPACE_MESSAGE, StudyError
-from ..files import make_folder, replacing
-from ..fingerprints import LIBRARIES, code_version
-from ..outcomes.lists import list_file
-from ..queries import OFFLINE
-from ..schemas import TABLES, Schema, conform, empty, is_private, published_name
-from ..schemas.publication import DATA_DICTIONARY, PROVENANCE
-from ..study import Release, Study
+from diseasemap_assets.plumbing.errors import NO_SPACE_MESSAGE, StudyError
+from diseasemap_assets.plumbing.files import make_folder, replacing
+from diseasemap_assets.plumbing.queries import OFFLINE
 
-FORMAT_VERSION = 1
-PUBLISHED: dict[str, Schema] = {published_name(schema): schema for schema in TABLES.values() if not is_private(schema)}
-
-
-def provenance(study: Study, release: Release) -> pl.DataFrame:
-    has_own_list = {
-        name: isinstance(rules.diseases, list) or bool(list_file(study, rules))
-        for name, rules in study.settings.with_lists.items()
-    }
-    is_builtin = release.settings.coding == "icd10" and not has_own_list.get("risk_factors")
-    facts = {
-        "format_version": FORMAT_VERSION,
-        "study": study.folder.name,
-        "release": release.name,
-        "built_at": datetime.now(UTC).isoformat(timespec="seconds"),
-        "is_simulated": json.dumps(release.settings.simulated),
-        "disclosure_threshold": study.disclosure_threshold(release),
-        "settings": json.dumps(study.settings.of_results()),
-        "release_settings": release.settings.model_dump_json(),
-        "risk_factors_list": "builtin" if is_builtin else "own",
-        "are_labels_from_data": json.dumps(release.settings.coding == "labels" and not all(has_own_list.values())),
-        "code_version": code_version(),
-        "software": json.dumps({"diseasemap": __version__} | {name: version(name) for name in LIBRARIES}),
-    }
-    return conform(PROVENANCE, [{"name": name, "value": str(value)} for name, value in facts.items()])
-
-
-def data_dictionary() -> pl.DataFrame:
-    rows: list[dict[str, Any]] = []
-    for name, schema in PUBLISHED.items():
-        entries = [
-            (None, schema.description),
-            *((column, about.description) for column, about in schema.columns.items()),
-        ]
-        rows += [
-            {"table_name": name, "position": i, "column_name": column, "description": text}
-            for i, (column, text) in enumerate(entries)
-        ]
-    return conform(DATA_DICTIONARY, rows)
+from .contents import FORMAT_VERSION, data_dictionary
+from .tables import PUBLISHED
 
 
 @contextmanager
@@ -71,7 +25,8 @@ def publishing(path: Path, tables: Mapping[str, pl.DataFrame]) -> Iterator[Path]
     A reader that has the old file open keeps it, and a write-ahead log that it leaves never sits beside the new one.
     """
     builds = make_folder(path.parent / ".builds")
-    build, link = builds / f"atlas_{uuid.uuid4().hex[:12]}.duckdb", builds / "link"
+    build = builds / f"atlas_{uuid.uuid4().hex[:12]}.duckdb"
+    link = builds / "link"
     try:
         with replacing(build, is_durable=True) as temporary, _writable(temporary) as file:
             _write(file, tables)
@@ -137,7 +92,7 @@ class AtlasFile:
             raise StudyError(f"{path} has format version {found}, from a newer diseasemap; upgrade to open it.")
 
     def table(self, name: str) -> pl.DataFrame:
-        blank = empty(PUBLISHED[name])
+        blank = PUBLISHED[name].empty()
         if name not in self.names:
             return blank
         return pl.concat([blank, self.connection.table(name).pl()], how="diagonal_relaxed").select(blank.columns)

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from ..terms import USUAL_LEVELS
+from diseasemap_assets.cohort.levels import USUAL_LEVELS
 
 STANDARD_FILE = re.compile(
     r"(participants?|diagnos[ie]s|diseases|release|withdrawals?|person|observation(_period)?|measurement|concept"

@@ -7,23 +7,16 @@ from pathlib import Path
 
 import polars as pl
 
-from ..errors import StudyError
-from ..rows import Row
-from ..sources.findings import Findings
-from ..sources.tabular import Table, is_table, plain, try_table
-from ..sources.ukb_fields import is_id
-from ..study import Release, Study, files_under
+from diseasemap_assets.declarations.rows import Row
+from diseasemap_assets.declarations.text import counted, first_few
+from diseasemap_assets.plumbing.errors import StudyError
+from diseasemap_assets.sources.files.headers import plain
+from diseasemap_assets.sources.files.tabular import Table, is_table, try_table
+from diseasemap_assets.sources.ids import is_id
+from diseasemap_assets.sources.records import Conventions, Records
+from diseasemap_assets.study.folder import Release, StudyFolder, files_under
+from diseasemap_assets.study.settings import CohortSettings
 
-STANDARD_TABLES = {
-    "ukb": r"gp_(clinical|scripts|registrations)|hesin(_(diag|oper|critical|delivery|maternity|psych))?|death(_cause)?"
-    r"|covid19_\w+|olink_\w+",
-    "omop": r"(visit|procedure)_occurrence|visit_detail|(drug|device)_exposure|(condition|drug|dose)_era|note(_nlp)?"
-    r"|specimen|cost|payer_plan_period|episode(_event)?|cohort(_\w+)?|death|concept_\w+|vocabulary|domain|relationship"
-    r"|location|care_site|provider|cdm_source|metadata|drug_strength|fact_relationship|source_to_concept_map"
-    r"|survey_conduct|\w+_ext",
-    "tables": r"(?!)",
-}
-UKB_TABLE_COLUMNS = {"event_dt", "issue_date", "reg_date", "oper4", "cause_icd10"}  # exports name the files freely
 CODE_COLUMN = re.compile(
     r"(\w+_)?(icd\w*|diag\w*|dx\d*|snomed\w*|opcs\w*|ctv3|read_?(\d|code)\w*)|codes?|condition\w*|disease"
 )
@@ -33,20 +26,21 @@ LONG_NUMBER = 5  # digits; a number this long in the name of a file that was not
 
 
 def account_for_files(
-    study: Study, release: Release, findings: Findings, ids: pl.Series
+    study: StudyFolder, release: Release, records: Records, ids: pl.Series
 ) -> tuple[dict[Path, str], list[Row]]:
     """The files that the run read, by names that hold no id, and a finding for every file."""
+    findings, lists = records.findings, study.settings[CohortSettings]
     roles = {release.settings_file: "the release's settings"} | findings.files
     roles |= dict.fromkeys(release.validation_files(), "for validation")
-    roles |= dict.fromkeys(map(study.file, study.settings.cohort.include), "people to include")
-    roles |= dict.fromkeys(map(study.file, study.settings.cohort.exclude), "people to exclude")
+    roles |= dict.fromkeys(map(study.file, lists.include), "people to include")
+    roles |= dict.fromkeys(map(study.file, lists.exclude), "people to exclude")
     roles |= dict.fromkeys(study.withdrawal_files(), "withdrawals")
     used = {path.resolve(): role for path, role in roles.items()}
     present = {path for top in (release.data, release.folder) for path in files_under(top)}
     unused: dict[tuple[Path, str], list[Path]] = defaultdict(list)
     for path in sorted(present):
         if path.resolve() not in used:
-            unused[path.parent, _why_unused(path, release)].append(path)
+            unused[path.parent, _why_unused(path, release, records.conventions)].append(path)
     for pattern in release.settings.ignore:
         if not any(release.ignores(path, [pattern]) for path in present if path.is_relative_to(release.data)):
             findings.remarks.append("A pattern of ignore in release.toml matches no file.")
@@ -62,9 +56,11 @@ def account_for_files(
         else:
             names = [without_ids(path.name, known, True) for path in paths]
         rows += [{"topic": "files", "finding": f"{name}: not used, as {reason}"} for name in names]
-    top = study.folder
-    relative = {path: str(path.relative_to(top) if path.is_relative_to(top) else path) for path in used}
-    return {path: without_ids(name, known) for path, name in relative.items()}, rows
+    return {path: without_ids(name_in(study, path), known) for path in used}, rows
+
+
+def name_in(study: StudyFolder, path: Path) -> str:
+    return str(path.relative_to(study.folder) if path.is_relative_to(study.folder) else path)
 
 
 def _used_file_rows(path: Path, role: str, table: Table | None, known: frozenset[str]) -> Iterator[Row]:
@@ -73,9 +69,8 @@ def _used_file_rows(path: Path, role: str, table: Table | None, known: frozenset
     if not unread:
         yield {"topic": "files", "finding": finding}
         return
-    names = [without_ids(name, known) for name in unread[:MOST_NAMED]] + ["..."] * (len(unread) > MOST_NAMED)
-    columns = "1 column" if len(unread) == 1 else f"{len(unread):,} columns"
-    yield {"topic": "files", "finding": f"{finding}; {columns} not needed", "detail": ", ".join(names)}
+    names = first_few([without_ids(name, known) for name in unread[: MOST_NAMED + 1]], MOST_NAMED)
+    yield {"topic": "files", "finding": f"{finding}; {counted(len(unread), 'column')} not needed", "detail": names}
 
 
 def without_ids(name: str, ids: frozenset[str], is_unread: bool = False) -> str:
@@ -92,7 +87,7 @@ def without_ids(name: str, ids: frozenset[str], is_unread: bool = False) -> str:
     return name.replace(": ", " ")  # in a finding, the name ends at the first colon
 
 
-def _why_unused(path: Path, release: Release) -> str:
+def _why_unused(path: Path, release: Release, conventions: Conventions) -> str:
     if not path.is_relative_to(release.data):
         return "it is outside the folder that data names"
     if release.ignores(path):
@@ -101,21 +96,17 @@ def _why_unused(path: Path, release: Release) -> str:
         return "it is not a table in a format that diseasemap reads"
     standard = "it is a standard table that the study does not ask for"
     for name in (path.name.split(".")[0], path.parent.name):
-        if re.fullmatch(rf"({STANDARD_TABLES[release.settings.format]})(_?(part)?_?\d+)*", plain(name)):
+        if re.fullmatch(rf"({conventions.standard_tables})(_?(part)?_?\d+)*", plain(name)):
             return standard
     if (table := try_table(path, _names_a_person)) is None:
         return "it has no column of person ids"
-    if release.settings.format == "ukb" and any(table.find(name) for name in UKB_TABLE_COLUMNS):
+    if any(table.find(name) for name in conventions.standard_columns):
         return standard
     if column := _column_of_codes(table):
-        mend = {
-            "tables": "name it as a numbered part, such as diagnoses_2.csv, with the columns of diagnoses.csv",
-            "omop": "add its rows to condition_occurrence",
-            "ukb": "export those records as UK Biobank's summary fields or its hesin tables",
-        }[release.settings.format]
         raise StudyError(
             f"{path} holds people and codes (column {column}), but it is no table that a release of format "
-            f'"{release.settings.format}" reads. To use it, {mend}. To go on without it, write '
+            f'"{release.settings.format}" reads. To use it, {conventions.to_add_codes}. '
+            "To go on without it, write "
             f'ignore = ["{path.relative_to(release.data).as_posix()}"] at the top of release.toml.'
         )
     has_known_id = any(is_id(plain(name)) for name in table.columns)

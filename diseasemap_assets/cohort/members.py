@@ -4,21 +4,21 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ..errors import StudyError
-from ..flow import apply_exclusions
-from ..queries import Database
-from ..rows import Rows
-from ..settings import Settings
-from ..sources.findings import Findings
-from ..sources.id_lists import read_ids, read_withdrawals
-from ..sources.ids import is_listed, refuse_other_prefix
-from ..sources.records import Records
-from ..sources.ukb_extract import is_withdrawn_id
-from ..study import Release, Study
-from ..variables import as_columns
-from .inputs import references, require_variables, with_levels_settled
+from diseasemap_assets.declarations.rows import Rows
+from diseasemap_assets.plumbing.errors import StudyError
+from diseasemap_assets.plumbing.queries import Database
+from diseasemap_assets.sources.id_lists import read_ids, read_withdrawals
+from diseasemap_assets.sources.ids import is_listed, refuse_other_prefix
+from diseasemap_assets.sources.records import Records
+from diseasemap_assets.study.folder import Release, StudyFolder
+from diseasemap_assets.study.settings import CohortSettings, Settings
+
+from .flow import apply_exclusions
+from .levels import with_levels_settled
+from .plan import Plan
 from .times import settle_times
 from .values import of_its_sex, refuse, value_problems
+from .variables import as_columns
 
 DROP_REASONS = {
     "withdrawn": "Withdrawn",
@@ -36,6 +36,7 @@ RECORD_COUNTS = {
     "n_repeated": "Duplicate records, counted once",
     "n_without_record": "Cohort members with no record at all",
 }
+NO_MEMBERS_ID = "none has the id of a cohort member. Check that the files are from one release."
 FEWEST_PRIMARY = 0.01
 
 
@@ -46,8 +47,8 @@ class IdLists:
     included: frozenset[str] | None
 
     @classmethod
-    def of(cls, study: Study) -> IdLists:
-        cohort = study.settings.cohort
+    def of(cls, study: StudyFolder) -> IdLists:
+        cohort = study.settings[CohortSettings]
         included = read_ids(map(study.file, cohort.include)) if cohort.include else None
         return cls(read_withdrawals(study.withdrawal_files()), read_ids(map(study.file, cohort.exclude)), included)
 
@@ -57,36 +58,40 @@ def select_members(records: Records, lists: IdLists, release: Release, seed: int
     ids, findings = records.participants["person_id"], records.findings
     refuse_other_prefix(pl.Series(list(lists.withdrawn), dtype=pl.String), ids, "The lists of withdrawals")
     refuse_other_prefix(pl.Series(list(lists.excluded), dtype=pl.String), ids, "The lists under [cohort] exclude")
-    is_withdrawn, is_excluded = is_listed(ids, lists.withdrawn), is_listed(ids, lists.excluded)
+    is_withdrawn = is_listed(ids, lists.withdrawn)
+    is_excluded = is_listed(ids, lists.excluded)
     if lists.withdrawn and not is_withdrawn.any():
         findings.remarks.append("No withdrawn id is in this release: they were removed already, or the ids differ.")
     if lists.excluded and not is_excluded.any():
         findings.remarks.append("No id of cohort.exclude is in this release.")
-    if release.settings.format == "ukb":
-        is_withdrawn |= is_withdrawn_id(ids)
+    if records.is_withdrawn is not None:
+        is_withdrawn |= records.is_withdrawn
     is_included = pl.repeat(True, len(ids), eager=True) if lists.included is None else is_listed(ids, lists.included)
 
-    last_days = [day for column in records.diagnoses if isinstance(day := column.rows["day"].max(), int)]
     is_studied = ~is_withdrawn & ~is_excluded & is_included
-    people = settle_times(
-        records.participants, is_studied, records.time_places, max(last_days, default=None), release.settings, findings
-    )
+    people = settle_times(records, is_studied, release.settings)
     people = people.with_columns(is_withdrawn=is_withdrawn, is_excluded=is_excluded, is_included=is_included)
     everyone = Database(participants=people.with_row_index("person")).query("cohort", seed=str(seed))
     exclusions = {step: pl.col("drop_reason") == reason for reason, step in DROP_REASONS.items()}
     members, flow = apply_exclusions(everyone, "cohort", "In the release", exclusions, "Cohort")
     if members.is_empty():
         cause = max((step for step in flow if step["is_exclusion"]), key=lambda step: step["n"])["step"].lower()
-        entry = " In OMOP, entry is omop.index_date, inside an observation period." * bool(release.settings.omop)
+        entry = records.conventions.about_entry
         raise StudyError(f"No one in {release.data} is left in the cohort. The commonest reason: {cause}.{entry}")
     return members.with_row_index("member"), flow
 
 
-def variables_of(members: pl.DataFrame, records: Records, settings: Settings, release: Release) -> pl.DataFrame:
-    require_variables(records.variables, settings, release)
-    findings, categorical = records.findings, references(settings, "biomarkers")
+def variables_of(members: pl.DataFrame, records: Records, settings: Settings, plan: Plan) -> pl.DataFrame:
+    findings, categorical = records.findings, plan.reference
     variables = {
-        name: of_its_sex(name, values.alias("value").gather(members["person"]), members["sex"], settings, findings)
+        name: of_its_sex(
+            name,
+            values.alias("value").gather(members["person"]),
+            members["sex"],
+            settings.rules_of(name),
+            plan,
+            findings,
+        )
         for name, values in records.variables.items()
     }
     refuse(
@@ -101,22 +106,25 @@ def variables_of(members: pl.DataFrame, records: Records, settings: Settings, re
             name in categorical,
         )
     )
-    settled = {name: with_levels_settled(name, values, settings) for name, values in variables.items()}
+    settled = {name: with_levels_settled(name, values, plan) for name, values in variables.items()}
     return members.select("member").hstack(as_columns(settled))
 
 
 def diagnoses_of(
-    members: pl.DataFrame, records: pl.DataFrame, settings: Settings, release: Release, findings: Findings
+    members: pl.DataFrame, records: pl.DataFrame, read: Records, plan: Plan, release: Release
 ) -> pl.DataFrame:
-    """Each member's first record of each code."""
+    """Each member's records up to the end of their follow-up. `records` are those of `read`, in one vocabulary."""
+    findings = read.findings
     database = Database(records=records, cohort=members)
     quality = database.query("record_quality").row(0, named=True)
     if len(records) and not (records["origin"] == "diagnosis").any():
         raise StudyError(f"No diagnosis in {release.data} is usable: a registry's records are no outcomes.")
     if quality["n_records"] == quality["n_icd9"]:
-        raise StudyError(_nothing_usable(release, has_codes=bool(len(records.filter(pl.col("vocabulary") != "icd9")))))
-    for name, atlas in settings.with_lists.items():
-        if atlas.position == "primary" and quality["n_primary"] < FEWEST_PRIMARY * quality["n_records"]:
+        has_codes = records["vocabulary"].ne_missing("icd9").any()
+        cause = NO_MEMBERS_ID if has_codes else f"none is coded in ICD-10.{read.conventions.about_other_codes}"
+        raise StudyError(f"No diagnosis in {release.data} is usable: {cause}")
+    for name, diseases in plan.lists.items():
+        if diseases.position == "primary" and quality["n_primary"] < FEWEST_PRIMARY * quality["n_records"]:
             raise StudyError(
                 f"Under {FEWEST_PRIMARY:.0%} of the diagnoses in {release.data} are marked as primary, so the {name} "
                 f'atlas would be empty. To use every diagnosis, set position = "any" under [{name}] in study.toml.'
@@ -127,18 +135,3 @@ def diagnoses_of(
     findings.count_lost("Diagnoses with no participant, left out", n_unknown, len(records))
     findings.count("Registry records, which are no outcomes", (records["origin"] == "registry").sum())
     return database.query("diagnoses")
-
-
-def _nothing_usable(release: Release, has_codes: bool) -> str:
-    start = f"No diagnosis in {release.data} is usable"
-    if has_codes or release.settings.coding == "labels":
-        return f"{start}: none has the id of a cohort member. Check that the files are from one release."
-    if release.settings.format == "omop":
-        return (
-            f"{start}: none is coded in ICD-10. diseasemap reads condition_source_concept_id (with the concept table) "
-            "and condition_source_value, and cannot use SNOMED or Read codes as outcomes. Put ICD-10 codes in "
-            'condition_source_value, or write participants and diagnoses tables and use format = "tables" with '
-            'coding = "labels", which takes any code as a name.'
-        )
-    mend = ' If the codes are free names or of another system, set coding = "labels" in release.toml.'
-    return f"{start}: none is coded in ICD-10.{mend * (release.settings.format == 'tables')}"

@@ -5,11 +5,12 @@ from datetime import date
 
 import polars as pl
 
-from ..errors import StudyError
-from ..settings import ReleaseSettings
-from ..sources.findings import Findings
-from ..sources.records import day_number, without_placeholders
-from ..terms import in_days
+from diseasemap_assets.declarations.text import counted
+from diseasemap_assets.plumbing.errors import StudyError
+from diseasemap_assets.sources.ages import in_days
+from diseasemap_assets.sources.findings import Findings
+from diseasemap_assets.sources.records import Conventions, Records, day_number, without_placeholders
+from diseasemap_assets.study.release_settings import ReleaseSettings
 
 OLDEST_AGE = 122
 FEW = 0.01  # a share of the people that can be slips, and no convention of the file
@@ -19,25 +20,21 @@ YEARS_PAST_LAST_RECORD = 2
 YEARS_APART = 5
 
 
-def settle_times(
-    people: pl.DataFrame,
-    is_studied: pl.Series,
-    places: Mapping[str, str],
-    last_record: int | None,
-    settings: ReleaseSettings,
-    findings: Findings,
-) -> pl.DataFrame:
+def settle_times(records: Records, is_studied: pl.Series, settings: ReleaseSettings) -> pl.DataFrame:
     """People who are not studied, as they have withdrawn or are excluded, give no cause for a refusal."""
+    people, places, findings = records.participants, records.time_places, records.findings
     has_dates = bool(people["birth_year"].count())
     if has_dates:
-        people = _without_placeholders(people, last_record, is_studied, findings)
+        last_days = [day for column in records.diagnoses if isinstance(day := column.rows["day"].max(), int)]
+        people = _without_placeholders(people, max(last_days, default=None), is_studied, findings)
     studied = people.filter(is_studied)
     _refuse_impossible(studied, places)
-    if "censor_day" in places:
-        _refuse_missing_exits(studied, places["censor_day"], has_dates, settings)
+    if "censor_day" in places and settings.missing_exit == "refuse":
+        _refuse_missing_exits(studied, places["censor_day"], has_dates, records.conventions)
     is_shifted = settings.shifted_dates
     if is_shifted is None:
-        is_shifted = has_dates and bool((studied["entry_day"] >= SHIFTED_FROM).sum() > len(studied) / 2)
+        n_late_entries = (studied["entry_day"] >= SHIFTED_FROM).sum()
+        is_shifted = has_dates and bool(n_late_entries > len(studied) / 2)
     if is_shifted:
         findings.remarks.append("The dates are shifted, so the strata are of entry age and not of birth year.")
         return people.with_columns(birth_year=pl.lit(None, pl.Int32))
@@ -71,7 +68,7 @@ def _refuse_impossible(people: pl.DataFrame, places: Mapping[str, str]) -> None:
     def refuse(day: str, n_rows: int, problem: str) -> None:
         if n_rows and day in places:
             raise StudyError(
-                f"{places[day]}: {problem} in {n_rows:,} row{'s' * (n_rows != 1)}. Correct them, leave the cells "
+                f"{places[day]}: {problem} in {counted(n_rows, 'row')}. Correct them, leave the cells "
                 "empty where they mean none, or list those people under [cohort] exclude in study.toml."
             )
 
@@ -100,15 +97,16 @@ def _refuse_impossible(people: pl.DataFrame, places: Mapping[str, str]) -> None:
         refuse("censor_day" if "censor_day" in places else "birth_day", n_too_old, "follow-up ends at an age over 125")
 
 
-def _refuse_missing_exits(people: pl.DataFrame, place: str, has_dates: bool, settings: ReleaseSettings) -> None:
+def _refuse_missing_exits(people: pl.DataFrame, place: str, has_dates: bool, conventions: Conventions) -> None:
     """Leaving out the living who have no exit would keep the dead, and those who left."""
     living = people.filter(pl.col("death_day").is_null(), pl.col("entry_day").is_not_null())
     n_missing = living["censor_day"].null_count()
-    if settings.missing_exit == "drop" or not n_missing or (n_missing <= FEW * len(people) and n_missing < len(living)):
+    are_slips = n_missing <= FEW * len(people) and n_missing < len(living)
+    if not n_missing or are_slips:
         return
-    section = " under [omop]" * (settings.format == "omop")
     mend = (
-        f"Give the day to which the records are complete, as in censor_date = 2022-10-31{section} in release.toml"
+        f"Give the day to which the records are complete, as in censor_date = 2022-10-31 "
+        f"{conventions.place_of_censor_date}"
         if has_dates
         else "Fill in their ages at the end of follow-up"
     )

@@ -6,12 +6,15 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import polars as pl
 
-from ..errors import StudyError
-from ..settings import Settings, VariableSettings
-from ..sources.findings import Findings
-from ..sources.values import settings_line
-from ..stats.arrays import Array
-from ..stats.strays import find_strays
+from diseasemap_assets.declarations.text import counted
+from diseasemap_assets.plumbing.errors import StudyError
+from diseasemap_assets.sources.findings import Findings
+from diseasemap_assets.sources.values import settings_line
+from diseasemap_assets.stats.arrays import Array
+from diseasemap_assets.stats.strays import find_strays
+from diseasemap_assets.study.settings import VariableSettings
+
+from .plan import Plan
 
 # What no living person has, by variable: where the median lies in these units, the limits, and the units.
 POSSIBLE = {
@@ -35,7 +38,7 @@ def value_problems(
         codes = ", ".join(f"{code:g}" for code in strays.codes)
         stated = "".join(f"{code:g}, " for code in rules.missing or () if not isinstance(code, str))
         yield (
-            f'{place}: what looks like a code for "missing" is in {_rows(strays.n_coded)} of {name}. '
+            f'{place}: what looks like a code for "missing" is in {counted(strays.n_coded, "row")} of {name}. '
             f"To leave them out, write {settings_line(name, f'missing = [{stated}{codes}]')}. {or_real}"
         )
     if rules.range or is_categorical:
@@ -43,34 +46,37 @@ def value_problems(
     if strays.n_beyond:
         low, high = _rounded_outwards(*strays.limits)
         yield (
-            f"{place}: in {_rows(strays.n_beyond)}, {name} is far from everyone else's, as a slip or another unit "
-            f"would be. Correct them, or leave them out with {settings_line(name, f'range = [{low:g}, {high:g}]')}. "
-            + or_real
+            f"{place}: in {counted(strays.n_beyond, 'row')}, {name} is far from everyone else's, as a slip or "
+            "another unit would be. Correct them, or leave them out with "
+            f"{settings_line(name, f'range = [{low:g}, {high:g}]')}. {or_real}"
         )
     elif name in POSSIBLE and len(rest := numbers[~np.isnan(numbers) & ~np.isin(numbers, strays.codes)]):
         usual, (low, high), unit = POSSIBLE[name]
         if usual[0] <= np.median(rest) <= usual[1] and (n := np.count_nonzero((rest < low) | (rest > high))):
             yield (
-                f"{place}: in {_rows(int(n))}, {name} is impossible in {unit}. Correct them, or leave them out with "
-                f"{settings_line(name, f'range = [{low}, {high}]')}. {or_real}"
+                f"{place}: in {counted(int(n), 'row')}, {name} is impossible in {unit}. Correct them, or leave "
+                f"them out with {settings_line(name, f'range = [{low}, {high}]')}. {or_real}"
             )
 
 
 def refuse(problems: Iterable[str], mend_all: str = "") -> None:
     """Say all that is wrong at once, so that one edit can settle it."""
-    found = list(problems)
-    more = [f"There are {len(found) - MOST_PROBLEMS:,} more such problems."] * (len(found) > MOST_PROBLEMS)
-    if found:
-        raise StudyError("\n".join(filter(None, [*found[:MOST_PROBLEMS], *more, mend_all])))
+    if not (found := list(problems)):
+        return
+    lines = found[:MOST_PROBLEMS]
+    if len(found) > MOST_PROBLEMS:
+        lines.append(f"There are {len(found) - MOST_PROBLEMS:,} more such problems.")
+    raise StudyError("\n".join([*lines, mend_all]).strip())
 
 
-def of_its_sex(name: str, values: pl.Series, sexes: pl.Series, settings: Settings, findings: Findings) -> pl.Series:
+def of_its_sex(
+    name: str, values: pl.Series, sexes: pl.Series, rules: VariableSettings, plan: Plan, findings: Findings
+) -> pl.Series:
     """A variable that one sex was asked, without the other's stray answers. Those would put it in both models."""
-    sex: str | None = settings.rules_of(name).sex
-    covariates = settings.risk_factors.covariates if settings.risk_factors.enabled else []
-    is_adjustment = name in (*covariates, *settings.biomarkers.confounders, *settings.comorbidity_confounders)
-    if sex is None and is_adjustment:
-        sex = "female" if name in settings.risk_factors.female_only else _sex_asked(name, values, sexes, findings)
+    sex: str | None = rules.sex
+    if sex is None and name in plan.gathered(lambda needs: needs.adjustments):
+        is_female_only = name in plan.gathered(lambda needs: needs.female_only)
+        sex = "female" if is_female_only else _sex_asked(name, values, sexes, findings)
     if sex in (None, "both"):
         return values
     is_stray = (sexes != sex) & values.is_not_null()
@@ -92,10 +98,6 @@ def _sex_asked(name: str, values: pl.Series, sexes: pl.Series, findings: Finding
             f"""{settings_line(name, f'sex = "{more}"')}. If not, write sex = "both" there."""
         )
     return more if ratio <= STRAY_ANSWERS else "both"
-
-
-def _rows(n: int) -> str:
-    return f"{n:,} row{'s' * (n != 1)}"
 
 
 def _rounded_outwards(low: float, high: float) -> tuple[float, float]:

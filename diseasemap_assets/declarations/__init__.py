@@ -1,1 +1,1 @@
-"""What an analysis is made of."""
+"""What an analysis is made of: tables with their disclosure, settings, steps, figures and text."""

@@ -1,122 +1,163 @@
-"""Turns stages into Dagster assets."""
+"""Turns steps into Dagster assets."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import partial
 from inspect import getdoc
 
 import dagster as dg
 
-from ..schemas import Schema, is_private
-from ..workspace import Record, Run
-from .resources import StudyResource
-from .stages import Metadata, Stage, all_stages, make_fits, make_tables
+from diseasemap_assets.atlas.contents import published
+from diseasemap_assets.atlas.disclosure import results_of
+from diseasemap_assets.declarations.steps import Step
+from diseasemap_assets.outcomes.lists import names_in
+from diseasemap_assets.plumbing.errors import Skipped
+from diseasemap_assets.report.previews import preview
+from diseasemap_assets.report.publication import GRAPH
+
+from .metadata import Metadata, asset_spec, card_metadata, outcome_metadata, size_metadata
+from .resources import StudyResource, Workspace
+from .storage import Outcome
+from .versions import describe_root
+
+ROOTS_STEP = "release"
 
 
-class _Timer:
-    """Says what a stage did, and counts the fits that it made and reused."""
+class Timer:
+    """Says what a step did, and counts the fits that it made and reused."""
 
-    def __init__(self, stage: Stage, run: Run) -> None:
-        self.name, self.run, self.start, self.work = stage.name, run, time.perf_counter(), run.work.copy()
-        self.earlier = run.record(stage.name) if stage.is_reusable else None
+    def __init__(self, name: str, workspace: Workspace) -> None:
+        self._name, self._workspace = name, workspace
+        self._start = time.perf_counter()
+        self._work_before = workspace.context.work.copy()
 
-    def report(self, record: Record) -> Metadata:
-        run, work = self.run, self.run.work - self.work
-        fits = f"{work['computed']:,} computed, {work['reused']:,} reused" if work else ""
-        outcome = f"skipped: {record.skipped}" if record.skipped else "unchanged" if self.earlier else fits
-        if record.skipped not in run.reasons_given:  # one reason can skip many stages
-            run.progress.say(f"{self.name:<28}{time.perf_counter() - self.start:6.1f} s  {outcome}".rstrip())
-        run.reasons_given |= {record.skipped} - {None}
-        about = {"release": run.release.name} | {f"stage_fits_{kind}": work[kind] for kind in ("computed", "reused")}
-        remarks = {"skipped": record.skipped, "notes": " ".join(record.notes)}
-        figure = {"figure": dg.MetadataValue.md(record.figure)} if record.figure else {}
-        return about | record.summary | {name: text for name, text in remarks.items() if text} | figure
+    def report(self, outcome: Outcome, is_reused: bool) -> Metadata:
+        context, reasons_given = self._workspace.context, self._workspace.reasons_given
+        work = context.work - self._work_before
+        if outcome.skipped:
+            result = f"skipped: {outcome.skipped}"
+        elif is_reused:
+            result = "unchanged"
+        else:
+            result = f"{work['computed']:,} computed, {work['reused']:,} reused" if work else ""
+        if outcome.skipped not in reasons_given:
+            context.progress.say(f"{self._name:<28}{time.perf_counter() - self._start:6.1f} s  {result}".rstrip())
+        if outcome.skipped:
+            reasons_given.add(outcome.skipped)
+        return {"fits_computed": work["computed"], "fits_reused": work["reused"]} if work else {}
 
 
-def _spec(stage: Stage, name: str, schema: Schema | None) -> dg.AssetSpec:
-    description, metadata = stage.description, {}
-    if schema is not None:
-        privacy = " It is participant-level, so it stays in the working folder." if is_private(schema) else ""
-        description = f"{schema.description}{privacy}\n\nMade by `{stage.name}`: {stage.description}"
-        columns = [
-            dg.TableColumn(
-                column, str(about.dtype), about.description, dg.TableColumnConstraints(nullable=about.nullable)
-            )
-            for column, about in schema.columns.items()
-        ]
-        metadata = {"dagster/column_schema": dg.TableSchema(columns)}
-    kinds = {"parquet"} if schema is not None else {"python"}
-    earlier_files = stage.files[: stage.files.index(name)] if name in stage.files else []
-    return dg.AssetSpec(
-        name,
-        deps=earlier_files or [*stage.needs, *stage.uses],
-        description=description,
-        metadata=metadata,
-        group_name=stage.group,
-        kinds=kinds,
+def _materialised(name: str, workspace: Workspace, metadata: Metadata) -> dg.MaterializeResult:
+    metadata = {"release": workspace.context.release.name} | metadata
+    return dg.MaterializeResult(
+        asset_key=name, metadata=metadata, data_version=dg.DataVersion(workspace.versions[name])
     )
 
 
-def _size(run: Run, schema: Schema, n_rows: int) -> Metadata:
-    return {"rows": run.disclosure.text(n_rows)} if is_private(schema) else {"dagster/row_count": n_rows}
+def _in_order(step: Step) -> dict[str, int]:
+    """Steps run in the order in which they are listed, so that each analysis's design matrices are built once."""
+    return {"dagster/priority": -GRAPH.steps.index(step)}
 
 
-def _in_order(stage: Stage) -> dict[str, int]:
-    """Stages run in the order in which they are written, so that each atlas's design matrices are built once."""
-    return {"dagster/priority": -all_stages().index(stage)}
+def root_assets() -> dg.AssetsDefinition:
+    specs = [dg.AssetSpec(name, description=describe_root(name), group_name="study") for name in GRAPH.roots]
+
+    @dg.multi_asset(name=ROOTS_STEP, specs=specs)
+    def assets(context: dg.AssetExecutionContext, study: StudyResource) -> Iterator[dg.MaterializeResult]:
+        with study.step(context) as workspace:
+            results = [_materialised(name, workspace, {}) for name in GRAPH.roots]
+        yield from results
+
+    return assets
 
 
-def as_assets(stage: Stage) -> dg.AssetsDefinition:
-    schemas: list[Schema | None] = [*stage.makes] or [None] * len(stage.assets)
+def _make_tables(step: Step, workspace: Workspace) -> tuple[Outcome, dict[str, str]]:
+    """The outcome, and the problem that each failing check found. With any, nothing is stored."""
+    inputs = workspace.inputs(step)
+    outcome = Outcome(inputs.make(step), inputs.notes)
+    outcome.n_rows = {name: len(frame) for name, frame in inputs.made.items()}
+    if not outcome.skipped:
+        for schema in step.makes:
+            schema.validate(inputs.made[schema.name])
+        if problems := {check.__name__: problem for check in step.checks if (problem := check(inputs))}:
+            return outcome, problems
+        outcome.summary = step.summarise(inputs) if step.summarise else {}
+        outcome.figure = preview(step.figure, results_of(partial(published, inputs))) if step.figure else None
+    if not step.files:
+        workspace.storage.save(step, inputs.made, outcome)
+    return outcome, {}
+
+
+def table_assets(step: Step) -> dg.AssetsDefinition:
+    specs = [asset_spec(step, name) for name in step.assets]
     check_specs = [
-        dg.AssetCheckSpec(check.__name__, asset=stage.assets[0], description=getdoc(check), blocking=True)
-        for check in stage.checks
+        dg.AssetCheckSpec(check.__name__, asset=step.assets[0], description=getdoc(check), blocking=True)
+        for check in step.checks
     ]
 
-    @dg.multi_asset(
-        name=stage.name,
-        specs=[_spec(stage, *pair) for pair in zip(stage.assets, schemas, strict=True)],
-        check_specs=check_specs,
-        op_tags=_in_order(stage),
-    )
+    @dg.multi_asset(name=step.name, specs=specs, check_specs=check_specs, op_tags=_in_order(step))
     def assets(
         context: dg.AssetExecutionContext, study: StudyResource
     ) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
-        with study.step(context) as run:
-            timer = _Timer(stage, run)
-            record = timer.earlier or make_tables(stage, run)
-            about = timer.report(record)
-        for position, (name, schema) in enumerate(zip(stage.assets, schemas, strict=True)):
-            own = about if position == 0 or record.skipped else {"release": run.release.name}
-            size = {} if schema is None else _size(run, schema, record.n_rows[position])
-            yield dg.MaterializeResult(asset_key=name, metadata=own | size)
+        with study.step(context) as workspace:
+            timer = Timer(step.name, workspace)
+            earlier = None if step.reads_results else workspace.storage.outcome(step.assets[0])
+            outcome, problems = (earlier, {}) if earlier else _make_tables(step, workspace)
+            about = timer.report(outcome, is_reused=bool(earlier)) | outcome_metadata(outcome)
+        for name in step.assets:
+            size = size_metadata(name, outcome, workspace.context.disclosure)
+            is_described = name == step.assets[0] or outcome.skipped
+            yield _materialised(name, workspace, about | size if is_described else size)
         for spec in check_specs:
-            problem = record.problems.get(spec.name)
+            problem = problems.get(spec.name)
             yield dg.AssetCheckResult(
-                passed=problem is None, asset_key=spec.asset_key, check_name=spec.name, description=problem
+                passed=not problem, asset_key=spec.asset_key, check_name=spec.name, description=problem
             )
 
     return assets
 
 
-def as_partitioned_asset(stage: Stage, partitions: dg.StaticPartitionsDefinition | None) -> dg.AssetsDefinition:
-    """For a stage that fits diseases. With no `partitions`, which spares a disabled atlas their cost, it takes all."""
+def _make_fits(step: Step, workspace: Workspace, wanted: Collection[str] | None) -> tuple[Outcome, dict[str, Metadata]]:
+    """Fit the wanted diseases (None for all) that are not fitted yet. The asset is current once none is left."""
+    assert step.by_disease is not None
+    inputs, storage = workspace.inputs(step), workspace.storage
+    try:
+        inputs.require_needs(step)
+    except Skipped as reason:
+        storage.save(step, {}, outcome := Outcome(str(reason)))
+        return outcome, {}
+    fitted = {key.disease for key in storage.fits(step.name)}
+    unfitted = [name for name in names_in(inputs.lists[step.by_disease.settings.heading]) if name not in fitted]
+    if diseases := [name for name in unfitted if wanted is None or name in wanted]:
+        storage.add_fits(step, step.compute(inputs, diseases))
+    is_complete = diseases == unfitted
+    if is_complete and storage.outcome(step.name) is None:
+        storage.save(step, {}, Outcome(notes=inputs.notes))
+    return Outcome(notes=inputs.notes), card_metadata(step.by_disease.cards(inputs, is_complete), inputs)
+
+
+def fits_asset(step: Step, partitions: dg.StaticPartitionsDefinition | None) -> dg.AssetsDefinition:
+    """With no `partitions`, which spares an analysis that is off their cost, it takes every disease."""
     policy = dg.BackfillPolicy.single_run() if partitions else None
-    spec = _spec(stage, stage.name, None)
 
     @dg.multi_asset(
-        name=stage.name, specs=[spec], partitions_def=partitions, backfill_policy=policy, op_tags=_in_order(stage)
+        name=step.name,
+        specs=[asset_spec(step, step.name)],
+        partitions_def=partitions,
+        backfill_policy=policy,
+        op_tags=_in_order(step),
     )
     def asset(context: dg.AssetExecutionContext, study: StudyResource) -> dg.MaterializeResult:
         keys = list(context.partition_keys) if partitions else []
         is_everything = not partitions or len(keys) == len(partitions.get_partition_keys())
-        with study.step(context) as run:
-            timer = _Timer(stage, run)
-            record, by_disease = make_fits(stage, run, None if is_everything else set(keys))
-            about = timer.report(record)
+        with study.step(context) as workspace:
+            timer = Timer(step.name, workspace)
+            was_current = workspace.storage.outcome(step.name) is not None
+            outcome, by_disease = _make_fits(step, workspace, None if is_everything else set(keys))
+            about = timer.report(outcome, is_reused=was_current) | outcome_metadata(outcome)
+        not_fitted = {"status": outcome.skipped or "not on this analysis's list"}
         for key in keys:
-            context.add_asset_metadata(
-                by_disease.get(key, {"status": record.skipped or "not on this atlas's list"}), partition_key=key
-            )
-        return dg.MaterializeResult(metadata=about)
+            context.add_asset_metadata(by_disease.get(key, not_fitted), partition_key=key)
+        return _materialised(step.name, workspace, about)
 
     return asset

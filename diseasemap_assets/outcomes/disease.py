@@ -2,10 +2,7 @@
 
 from dataclasses import dataclass
 
-from .vocabularies import icd10
-
 CATEGORIES = ("acute", "chronic", "infection", "injury", "unknown", "excluded")
-SEXES = ("female", "male")
 
 
 @dataclass(frozen=True)
@@ -20,10 +17,3 @@ class Disease:
     @property
     def is_excluded(self) -> bool:
         return self.category == "excluded"
-
-
-def title_of(codes: tuple[str, ...]) -> str:
-    if len(codes) > 2 and len({code[:3] for code in codes}) == 1:
-        return f"{icd10.title(codes[0][:3])} (part)"
-    titles = list(dict.fromkeys(icd10.title(code) for code in codes))
-    return "; ".join(titles[:2]) + ("; and others" if len(titles) > 2 else "")

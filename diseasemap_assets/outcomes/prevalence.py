@@ -7,9 +7,10 @@ category, and an ICD-9 record that the crosswalk leads to it. `sql/first_records
 
 import polars as pl
 
-from ..queries import Database
-from ..sources.findings import Findings
-from .vocabularies import VOCABULARIES, icd9
+from diseasemap_assets.plumbing.queries import Database
+from diseasemap_assets.sources.findings import Findings
+
+from .vocabularies import icd9
 
 ICD9_CANCER = "ICD9"  # stands for any of them, as no ICD-10 category is theirs alone
 
@@ -20,7 +21,8 @@ def with_icd9_translated(diagnoses: pl.DataFrame, members: pl.DataFrame, finding
     current, old = (diagnoses.filter(rows).drop("vocabulary") for rows in (~is_old, is_old))
     if old.is_empty():
         return current
-    cancer_codes = [code for code in old["code"].unique() if VOCABULARIES["icd9"].is_cancer(code)]
+    old = old.group_by(pl.exclude("age_days")).agg(pl.min("age_days")).select(current.columns)
+    cancer_codes = [code for code in old["code"].unique() if icd9.is_cancer(code)]
     cancers = old.filter(pl.col("code").is_in(cancer_codes))
     cancers = cancers.with_columns(code=pl.lit(ICD9_CANCER), origin=pl.lit("registry"), is_primary=False)
 

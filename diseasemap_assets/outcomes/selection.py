@@ -1,154 +1,111 @@
 """Matches the disease lists with the recorded codes."""
 
-import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import polars as pl
 
-from ..errors import StudyError
-from ..queries import Database
-from ..rows import Row, Rows
-from ..settings import Settings
-from .disease import SEXES, Disease
+from diseasemap_assets.declarations.columns import SEXES
+from diseasemap_assets.declarations.rows import Row, Rows
+from diseasemap_assets.plumbing.errors import StudyError
+from diseasemap_assets.plumbing.queries import Database
+from diseasemap_assets.sources.files.spellings import bare_name
+
+from .disease import Disease
 from .lists import DiseaseLists
 from .prevalence import first_records
-from .vocabularies import Vocabulary, icd10
-from .vocabularies.labels import Labels
+from .vocabularies.vocabulary import Vocabulary
 
 ONE_SEX_SHARE, ONE_SEX_PEOPLE = 0.99, 100
 NOT_COMPARABLE = "The release's edition of ICD-10 has none of its codes, so its cases cannot be counted."
 
 
-@dataclass(frozen=True)
-class Selection:
+class Matches:
+    """The lists as they apply to one release's diagnoses."""
+
+    def __init__(self, lists: DiseaseLists, diagnoses: pl.DataFrame, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        can_match = pl.col("origin").is_in(["diagnosis", "crosswalk"])
+        recorded = diagnoses.select(pl.col("code").filter(can_match).unique())["code"]
+        spellings = {bare_name(code): code for code in recorded}
+        self.lists = {name: [vocabulary.as_recorded(each, spellings) for each in lists[name]] for name in lists}
+        # Of two entries with one name, an excluded one gives way, and otherwise the first list's stands.
+        entries = sorted((each for diseases in self.lists.values() for each in diseases), key=lambda d: d.is_excluded)
+        definitions = {disease.name: disease for disease in reversed(entries)}
+        self.fitted = {name: disease for name, disease in definitions.items() if not disease.is_excluded}
+        self.listed = listed_codes({name: disease.codes for name, disease in definitions.items()})
+        self.codes = matching_codes(self.listed, recorded, vocabulary)
+
+    def of_fitted(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return frame.filter(pl.col("disease").is_in(list(self.fitted)))
+
+
+class Selected(NamedTuple):
     diseases: Rows
-    selected_codes: Rows
     disease_codes: pl.DataFrame
     first_records: pl.DataFrame
 
 
-def select_codes(
-    lists: DiseaseLists,
-    cohort: pl.DataFrame,
-    diagnoses: pl.DataFrame,
-    settings: Settings,
-    vocabulary: Vocabulary,
-    edition: str = "who",
-    threshold: int = 0,
-) -> Selection:
-    """A code that no list has is named only if more than `threshold` people have it."""
-    is_labels, by_prefix = isinstance(vocabulary, Labels), vocabulary.matches_by_prefix
-    recorded = diagnoses.filter(pl.col("origin").is_in(["diagnosis", "crosswalk"])).select(pl.col("code").unique())
-    if is_labels:
-        spellings = {label.casefold(): label for label in recorded["code"]}
-        lists = {atlas: [_with_labels(disease, spellings) for disease in diseases] for atlas, diseases in lists.items()}
-    everything = [disease for diseases in lists.values() for disease in diseases]
-    # Of two entries with one name, the excluded one gives way, and the first atlas's title and category stand.
-    definitions = {disease.name: disease for disease in sorted(everything, key=lambda d: d.is_excluded)[::-1]}
-    fitted = {name: disease for name, disease in definitions.items() if not disease.is_excluded}
-    pairs = [(name, code) for name, disease in definitions.items() for code in disease.codes]
-    listed = pl.DataFrame(pairs, {"disease": pl.String, "code": pl.String}, orient="row")
+def listed_codes(codes: Mapping[str, Iterable[str]]) -> pl.DataFrame:
+    pairs = [(disease, code) for disease in codes for code in codes[disease]]
+    return pl.DataFrame(pairs, {"disease": pl.String, "code": pl.String}, orient="row")
 
-    matches = Database(listed=listed, recorded=recorded).query("disease_codes", by_prefix=by_prefix)
-    disease_codes = (
-        matches.filter(pl.col("disease").is_in(list(fitted))).select("disease", "code").unique(maintain_order=True)
-    )
+
+def matching_codes(listed: pl.DataFrame, recorded: pl.Series, vocabulary: Vocabulary) -> pl.DataFrame:
+    """A row for each disease, its listed code, and a recorded code that this matches."""
+    database = Database(listed=listed, recorded=recorded.to_frame("code"))
+    return database.query("disease_codes", by_prefix=vocabulary.matches_by_prefix)
+
+
+def select_diseases(
+    matches: Matches, members: pl.DataFrame, diagnoses: pl.DataFrame, edition: str, with_history: bool
+) -> Selected:
+    vocabulary = matches.vocabulary
+    disease_codes = matches.of_fitted(matches.codes).select("disease", "code").unique(maintain_order=True)
     if disease_codes.is_empty():
-        kind = "label" if is_labels else "code"
         raise StudyError(
-            f"No {kind} in the disease list matches any recorded diagnosis. Compare the list with the data's {kind}s."
+            f"No {vocabulary.noun} in the disease list matches any recorded diagnosis. Compare the list with the "
+            f"data's {vocabulary.noun}s."
         )
-    listed = listed.filter(pl.col("disease").is_in(list(fitted)))
-    firsts = first_records(diagnoses, cohort, listed, disease_codes, settings.biomarkers.baseline_history)
-
-    database = Database(diagnoses=diagnoses, disease_codes=matches, cohort=cohort)
-    n_people = {(disease, code): n for disease, code, n in database.query("listed_code_counts").iter_rows()}
-    selected = []
-    for atlas, diseases in lists.items():
-        selected += [
-            _listed_row(atlas, disease, code, n_people.get((disease.name, code), 0))
-            for disease in diseases
-            for code in disease.codes
-        ]
-        rules = settings.with_lists[atlas]
-        unlisted = database.query(
-            "unlisted_codes",
-            by_prefix=by_prefix,
-            is_primary_only=rules.position == "primary",
-            diseases=[disease.name for disease in diseases],
-            min_cases=max(rules.min_cases, threshold + 1),
-        )
-        reason = "has enough cases, but no disease of the list covers them"
-        selected += [
-            row | {"atlas": atlas, "is_selected": False, "reason": reason} for row in unlisted.iter_rows(named=True)
-        ]
-    described = _describe(fitted, cohort, firsts, vocabulary)
-    for row in described:
-        is_lacking = not is_labels and not row["n_people"] and icd10.lacks_all(edition, fitted[row["disease"]].codes)
-        row["is_comparable"] = not is_lacking
-    return Selection(described, selected, disease_codes, firsts)
+    firsts = first_records(diagnoses, members, matches.of_fitted(matches.listed), disease_codes, with_history)
+    diagnosed = firsts.drop_nulls("age_days")
+    tally = diagnosed.group_by("disease", sex=members["sex"].gather(diagnosed["member"])).len()
+    n_people = {(disease, sex): n for disease, sex, n in tally.iter_rows()}
+    diseases = [
+        _describe(disease, {sex: n_people.get((name, sex), 0) for sex in SEXES}, vocabulary, edition)
+        for name, disease in matches.fitted.items()
+    ]
+    return Selected(diseases, disease_codes, firsts)
 
 
-def not_comparable(diseases: pl.DataFrame) -> set[str]:
-    return set(diseases.filter(~pl.col("is_comparable"))["disease"])
+def _describe(disease: Disease, n_by_sex: dict[str, int], vocabulary: Vocabulary, edition: str) -> Row:
+    n_people = sum(n_by_sex.values())
+    commoner = max(SEXES, key=n_by_sex.__getitem__)
+    is_of_one_sex = n_people >= ONE_SEX_PEOPLE and n_by_sex[commoner] >= ONE_SEX_SHARE * n_people
+    sex = commoner if disease.sex == "both" and is_of_one_sex else disease.sex
+    return {
+        "disease": disease.name,
+        "title": disease.title,
+        "codes": vocabulary.separator.join(disease.codes),
+        "chapter": vocabulary.chapter_of(disease),
+        "category": disease.category,
+        "sex": sex,
+        "n_people": n_people,
+        "n_other_sex": 0 if sex == "both" else n_people - n_by_sex[sex],
+        "is_comparable": n_people > 0 or not vocabulary.lacks_all(edition, disease.codes),
+    }
+
+
+def codes_of(diseases: pl.DataFrame, vocabulary: Vocabulary) -> dict[str, list[str]]:
+    """Each disease's listed codes, from the table `diseases`."""
+    return {name: codes.split(vocabulary.separator) for name, codes in diseases.select("disease", "codes").iter_rows()}
 
 
 def categories_of(diseases: pl.DataFrame, vocabulary: Vocabulary) -> pl.DataFrame:
     """A row for each disease and each category that it has a code in."""
-    rows = [
-        (disease, vocabulary.category(code))
-        for disease, codes in diseases.select("disease", "codes").iter_rows()
-        for code in codes.split(vocabulary.separator)
-    ]
-    return pl.DataFrame(rows, {"disease": pl.String, "category": pl.String}, orient="row").unique()
+    categories = {name: set(map(vocabulary.category, codes)) for name, codes in codes_of(diseases, vocabulary).items()}
+    return listed_codes(categories).rename({"code": "category"})
 
 
-def _with_labels(disease: Disease, spellings: dict[str, str]) -> Disease:
-    """A label can hold spaces, so a cell is first tried whole, and only then as several labels."""
-    cell = " ".join(disease.codes[0].split())
-    for separator in (r"\0", r"\s*\|\s*", r"\s*[;,]\s*", " "):
-        parts = re.split(separator, cell)
-        if all(part.casefold() in spellings for part in parts):
-            break
-    else:
-        parts = re.split(r"\s*\|\s*", cell) if "|" in cell or cell == disease.name else cell.split()
-    return replace(disease, codes=tuple(dict.fromkeys(spellings.get(part.casefold(), part) for part in parts)))
-
-
-def _listed_row(atlas: str, disease: Disease, code: str, n_people: int) -> Row:
-    reason = disease.reason if disease.is_excluded else "listed" if n_people else "listed, but never recorded"
-    return {
-        "atlas": atlas,
-        "disease": disease.name,
-        "code": code,
-        "is_selected": not disease.is_excluded,
-        "reason": reason,
-        "n_people": n_people,
-    }
-
-
-def _describe(diseases: dict[str, Disease], cohort: pl.DataFrame, firsts: pl.DataFrame, vocabulary: Vocabulary) -> Rows:
-    having = firsts.drop_nulls("age_days")
-    counts = {
-        key[:2]: key[2]
-        for key in having.group_by("disease", sex=cohort["sex"].gather(having["member"])).len().iter_rows()
-    }
-    rows = []
-    for name, disease in diseases.items():
-        by_sex = {sex: counts.get((name, sex), 0) for sex in SEXES}
-        total, commoner = sum(by_sex.values()), max(SEXES, key=by_sex.__getitem__)
-        is_one_sex = total >= ONE_SEX_PEOPLE and by_sex[commoner] >= ONE_SEX_SHARE * total
-        sex = commoner if disease.sex == "both" and is_one_sex else disease.sex
-        rows.append(
-            {
-                "disease": name,
-                "title": disease.title,
-                "codes": vocabulary.separator.join(disease.codes),
-                "chapter": name if isinstance(vocabulary, Labels) else vocabulary.chapter(disease.codes[-1]),
-                "category": disease.category,
-                "sex": sex,
-                "n_people": total,
-                "n_other_sex": total - by_sex.get(sex, total),
-            }
-        )
-    return rows
+def not_comparable(diseases: pl.DataFrame) -> set[str]:
+    return set(diseases.filter(~pl.col("is_comparable"))["disease"])

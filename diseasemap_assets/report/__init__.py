@@ -1,1 +1,1 @@
-"""Everything that leaves the secure environment: the report, its figures and the export."""
+"""The page and the export, put together from each analysis's views."""

@@ -1,81 +1,104 @@
 """What changed between two releases, for the report and for `diseasemap diff`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
 
-from ..atlas.file import AtlasFile
-from ..release_diff import diff
-from ..schemas.publication import DIFF
-from .findings import counted
-from .results import Results
-from .tables import MOST_ROWS, Link, Table, table_of
+from diseasemap_assets.atlas.diff import compare_releases
+from diseasemap_assets.atlas.disclosure import results_of
+from diseasemap_assets.atlas.file import AtlasFile
+from diseasemap_assets.declarations.results import Results
+from diseasemap_assets.declarations.text import (
+    MOST_ROWS,
+    Block,
+    Link,
+    Paragraph,
+    TextTable,
+    counted,
+    gap_if_skipped,
+    table_of,
+)
+
+MOST_PRINTED = 100
 
 
-def changes(results: Results, limit: int = MOST_ROWS) -> tuple[str, list[Table]]:
-    """A summary, and the tables behind it."""
-    if not (summary := results.row("diff_summary")):
-        return "", []
+def _with_gain(results: Results) -> pl.DataFrame:
+    """By rounded counts, so that the change reveals no more than they do."""
     gained = results["diff_diseases"].select(gained=pl.col("new_n_cases") - pl.col("old_n_cases"))
-    diseases = results.shown("diff_diseases").hstack(gained)
-    statuses = diseases.filter(pl.col("old_status").ne_missing(pl.col("new_status")))
-    cases = diseases.filter(pl.col("gained") != 0).sort(pl.col("gained").abs(), descending=True, maintain_order=True)
-    estimates, clusters = (
-        results["diff_estimates"].sort(pl.col("shift").abs(), descending=True, maintain_order=True),
-        results["diff_clusters"],
-    )
+    return results.shown("diff_diseases").hstack(gained)
+
+
+def _new_statuses(results: Results) -> pl.DataFrame:
+    return results.shown("diff_diseases").filter(pl.col("old_status").ne_missing(pl.col("new_status")))
+
+
+def _summary(results: Results) -> str:
+    summary = results.row("diff_summary")
+    gained = _with_gain(results)["gained"]
     sentence = (
         f"From release {summary['old_release']} to {summary['new_release']}, the cohort went from "
         f"{summary['n_old']} to {summary['n_new']} people. "
-        f"{counted(int((cases['gained'] > 0).sum()), 'fit')} gained cases and {(cases['gained'] < 0).sum()} lost "
-        "some (by rounded counts), "
-        f"{len(statuses)} changed status, {counted(len(estimates), 'estimate')} moved beyond their uncertainty, and "
-        f"{counted(len(clusters), 'cluster')} split or merged."
+        f"{counted(int((gained > 0).sum()), 'fit')} gained cases and {(gained < 0).sum()} lost some (by rounded "
+        f"counts), {len(_new_statuses(results))} changed status, "
+        f"{counted(len(results['diff_estimates']), 'estimate')} moved beyond their uncertainty, and "
+        f"{counted(len(results['diff_clusters']), 'cluster')} split or merged."
     )
-    sentence += f" These settings also changed: {summary['changed_settings']}." if summary["changed_settings"] else ""
-    fit = {"atlas": "Atlas", "disease": "Disease", "sex": "Sex"}
-    moves = {"term": "Term", "old_log_hr": "Log HR before", "new_log_hr": "Log HR now", "shift": "Shift in SEs"}
-    parts = {
-        "atlas": "Atlas",
-        "change": "Change",
-        "old_clusters": "Before",
-        "new_clusters": "Now",
-        "diseases": "Diseases of each part",
-    }
-    return sentence, [
-        table_of(
-            results,
-            "Changes of status",
-            statuses,
-            fit | {"old_status": "Before", "new_status": "Now", "reason": "Why"},
-            limit=limit,
-        ),
-        table_of(
-            results,
-            "Cases gained and lost",
-            cases,
-            fit | {"old_n_cases": "Before", "new_n_cases": "Now", "gained": "Change"},
-            limit=limit,
-        ),
-        table_of(results, "Estimates that moved", estimates, fit | moves, limit=limit),
-        table_of(results, "Clusters that split or merged", clusters, parts, limit=limit),
-    ]
+    if summary["changed_settings"]:
+        sentence += f" These settings also changed: {summary['changed_settings']}."
+    return sentence
+
+
+def _tables(results: Results, limit: int) -> Iterator[TextTable]:
+    def of_fits(title: str, frame: pl.DataFrame, **headings: str) -> TextTable:
+        return table_of(results, title, frame, "", limit, atlas="Atlas", disease="Disease", sex="Sex", **headings)
+
+    def largest_first(frame: pl.DataFrame, column: str) -> pl.DataFrame:
+        return frame.filter(pl.col(column) != 0).sort(pl.col(column).abs(), descending=True, maintain_order=True)
+
+    yield of_fits("Changes of status", _new_statuses(results), old_status="Before", new_status="Now", reason="Why")
+    cases = largest_first(_with_gain(results), "gained")
+    yield of_fits("Cases gained and lost", cases, old_n_cases="Before", new_n_cases="Now", gained="Change")
+    yield of_fits(
+        "Estimates that moved",
+        largest_first(results["diff_estimates"], "shift"),
+        term="Term",
+        old_log_hr="Log HR before",
+        new_log_hr="Log HR now",
+        shift="Shift in SEs",
+    )
+    yield table_of(
+        results,
+        "Clusters that split or merged",
+        results["diff_clusters"],
+        limit=limit,
+        atlas="Atlas",
+        change="Change",
+        old_clusters="Before",
+        new_clusters="Now",
+        diseases="Diseases of each part",
+    )
+
+
+def changes_blocks(results: Results) -> Iterator[Block]:
+    yield from gap_if_skipped(results, "diff_releases", "The comparison")
+    if results.has("diff_summary"):
+        yield Paragraph(_summary(results))
+        yield from _tables(results, MOST_ROWS)
 
 
 def changes_text(old: Path, new: Path) -> str:
     with AtlasFile(old) as before, AtlasFile(new) as after:
-        fresh = {schema.name: frame for schema, frame in zip(DIFF, diff(before.table, after.table), strict=True)}
-        sentence, tables = changes(Results(lambda name: fresh[name] if name in fresh else after.table(name)), limit=100)
-    lines = [sentence]
-    for table in (table for table in tables if table.rows):
-        rows = [
-            table.header,
-            *([cell.disease if isinstance(cell, Link) else cell for cell in row] for row in table.rows),
-        ]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines += [
-            "",
-            table.title + ("." + table.note if table.note else ""),
-            *("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows),
-        ]
-    return "\n".join(lines)
+        fresh = {
+            schema.name: schema.typed(rows) for schema, rows in compare_releases(before.table, after.table).items()
+        }
+        results = results_of(lambda name: fresh[name] if name in fresh else after.table(name))
+        tables = [_as_columns(table) for table in _tables(results, MOST_PRINTED) if table.rows]
+        return "\n\n".join([_summary(results), *tables])
+
+
+def _as_columns(table: TextTable) -> str:
+    rows = [table.header, *([cell.disease if isinstance(cell, Link) else cell for cell in row] for row in table.rows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return "\n".join([f"{table.title}.{table.note}" if table.note else table.title, *lines])

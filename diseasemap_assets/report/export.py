@@ -7,25 +7,23 @@ import polars as pl
 import vl_convert
 import xlsxwriter
 
-from ..atlas.file import PUBLISHED
-from ..files import filling
-from ..progress import Progress
-from ..schemas import count_columns
-from .catalogue import FIGURES, made
+from diseasemap_assets.atlas.disclosure import opened
+from diseasemap_assets.atlas.tables import PUBLISHED
+from diseasemap_assets.declarations.results import Results
+from diseasemap_assets.plumbing.files import filling
+from diseasemap_assets.plumbing.progress import Progress
+
+from .catalogue import FIGURES, drawn
 from .methods_text import methods_markdown
 from .page import report_page
-from .results import Results, opened
 
 MOST_SHEET_ROWS = 100_000  # a larger sheet is slow to write and to open, and its CSV serves better
 
 
 def export_atlas(atlas: Path, destination: Path, threshold: int | None) -> str:
     with opened(atlas, threshold) as results, filling(destination) as folder:
-        tables = {
-            name: table
-            for name in sorted(PUBLISHED, key="data_dictionary".__ne__)
-            if len(table := _plain_counts(results, name))
-        }
+        names = dict.fromkeys(["data_dictionary", *PUBLISHED])  # the workbook's first sheet explains the others
+        tables = {name: _plain_counts(results, name) for name in names if results.has(name)}
         for name in ("tables", "figures"):
             (folder / name).mkdir()
         for name, table in tables.items():
@@ -43,7 +41,7 @@ def export_atlas(atlas: Path, destination: Path, threshold: int | None) -> str:
 
 
 def _plain_counts(results: Results, name: str) -> pl.DataFrame:
-    table = results.shown(name).with_columns(pl.col(count_columns(PUBLISHED[name])).str.replace_all(",", ""))
+    table = results.shown(name).with_columns(pl.col(PUBLISHED[name].count_columns).str.replace_all(",", ""))
     return table.with_columns(is_simulated=True) if results.is_simulated and len(table) else table
 
 
@@ -62,7 +60,7 @@ def _write_workbook(path: Path, tables: dict[str, pl.DataFrame]) -> None:
                 sheet.write(0, 0, f"This table has {len(table):,} rows, so it is only in tables/{name}.csv.")
                 continue
             sheet.write_row(0, 0, table.columns, bold)
-            is_count = [column in count_columns(PUBLISHED[name]) for column in table.columns]
+            is_count = [column in PUBLISHED[name].count_columns for column in table.columns]
             for number, row in enumerate(table.iter_rows(), 1):
                 sheet.write_row(
                     number,
@@ -76,9 +74,10 @@ def _write_workbook(path: Path, tables: dict[str, pl.DataFrame]) -> None:
 
 def _write_figures(folder: Path, results: Results) -> int:
     specifications: dict[str, dict] = {}
-    for name, figure in made(FIGURES, results).items():
+    for name, figure in drawn(FIGURES, results).items():
         for key, specification in figure.specifications(results.is_simulated):
-            stem = "_".join(filter(None, [name, re.sub(r"[^a-z0-9]+", "_", key.lower()).strip("_")[:60]]))
+            safe_key = re.sub(r"[^a-z0-9]+", "_", key.lower()).strip("_")[:60]
+            stem = f"{name}_{safe_key}" if safe_key else name
             specifications[stem if stem not in specifications else f"{stem}_{len(specifications)}"] = specification
     with Progress().bar("Drawing figures", len(specifications)) as advance:
         for stem, specification in specifications.items():

@@ -1,55 +1,42 @@
 """The methods, written from the settings that were used, ready for a manuscript."""
 
-import json
-from typing import Any
+from collections.abc import Iterator
 
-import jinja2
+from diseasemap_assets.analyses.catalogue import ANALYSES
+from diseasemap_assets.declarations.results import Results
+from diseasemap_assets.declarations.text import Block, Heading, Paragraph, table_of
 
-from ..sources.blood_tests import BLOOD_TESTS
-from .findings import people_in
-from .results import Results
-
+LAST_HEADINGS = ("Cluster stability", "Departures from the papers", "Software")
 NUMBERED_FILES = "Files with names of their own are numbered. The table input_files in atlas.duckdb has the names."
 
 
-def _listed(items: Any) -> str:
-    *most, last = [f"{item:g}" if isinstance(item, float) else str(item) for item in items] or ["nothing"]
-    return f"{', '.join(most)} and {last}" if most else last
+def methods_sections(results: Results) -> dict[str, list[str]]:
+    """The paragraphs under each heading. Several analyses may write under one."""
+    sections: dict[str, list[str]] = {}
+    for analysis in ANALYSES:
+        for section in f"\n{analysis.views.methods(results)}".split("\n# ")[1:]:
+            heading, _, body = section.partition("\n")
+            paragraphs = [" ".join(paragraph.split()) for paragraph in body.split("\n\n") if paragraph.strip()]
+            sections.setdefault(heading, []).extend(paragraphs)
+    in_order = [*(heading for heading in sections if heading not in LAST_HEADINGS), *LAST_HEADINGS]
+    return {heading: sections[heading] for heading in in_order if sections.get(heading)}
 
 
-def methods_sections(results: Results) -> list[tuple[str, list[str]]]:
-    """Each heading with its paragraphs."""
-    # Plain text: the report escapes it where it puts it in the page.
-    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__), undefined=jinja2.StrictUndefined)
-    environment.filters["listed"] = _listed
-    environment.finalize = lambda value: f"{value:g}" if isinstance(value, float) else str(value).replace("\n", " ")
-    kept = results["biomarker_panel"].filter("is_kept")
-    text = environment.get_template("methods.txt").render(
-        results=results,
-        s=results.settings,
-        release=json.loads(results.facts["release_settings"]),
-        software=json.loads(results.facts["software"]),
-        people_in=people_in,
-        ran=lambda table: not results[table].is_empty(),
-        panel=[BLOOD_TESTS[name].title if name in BLOOD_TESTS else name for name in kept["biomarker"]],
-        logged=kept.filter("is_logged")["biomarker"].to_list(),
-    )
-    sections = [section.split("\n", 1) for section in ("\n" + text).split("\n# ")[1:]]
-    return [
-        (heading, [" ".join(part.split()) for part in body.split("\n\n") if part.strip()]) for heading, body in sections
-    ]
+def methods_blocks(results: Results) -> Iterator[Block]:
+    for heading, paragraphs in methods_sections(results).items():
+        yield Heading(heading)
+        yield from map(Paragraph, paragraphs)
+    note = f"A checksum is withheld where a file is short enough to be guessed from it. {NUMBERED_FILES}"
+    yield table_of(results, "Input checksums", results.shown("input_files"), note, file="File", sha256="SHA-256")
 
 
 def methods_markdown(results: Results) -> str:
-    files = [
+    checksums = [
         f"- {file}: {sha256 or 'withheld, as the file is short enough to guess'}"
-        for file, sha256, _ in results["input_files"].iter_rows()
+        for file, sha256 in results["input_files"].select("file", "sha256").iter_rows()
     ]
-    checksums = ["\n".join(files), NUMBERED_FILES]
-    sections = [*methods_sections(results), ("Input checksums (SHA-256)", checksums)]
-    return (
-        "\n\n".join(
-            ["# Methods", *(part for heading, paragraphs in sections for part in (f"## {heading}", *paragraphs))]
-        )
-        + "\n"
-    )
+    sections = methods_sections(results) | {"Input checksums (SHA-256)": ["\n".join(checksums), NUMBERED_FILES]}
+    parts = ["# Methods"]
+    for heading, paragraphs in sections.items():
+        parts += [f"## {heading}", *paragraphs]
+    return "\n\n".join(parts) + "\n"

@@ -4,8 +4,9 @@ import base64
 
 import vl_convert
 
+from diseasemap_assets.declarations.results import Results
+
 from .catalogue import FIGURES
-from .results import Results
 
 
 def preview(name: str, results: Results) -> str | None:

@@ -1,9 +1,14 @@
 """Invented blood tests: rough means and spreads, families that move together, and assays that fail together."""
 
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
-from ..stats.arrays import Array
+from diseasemap_assets.stats.arrays import Array
+
 from .people import People
 
 # Name, mean, SD, "log" if skewed, the assay whose failure loses it, and its loadings on shared factors or traits.
@@ -85,41 +90,67 @@ ASSAYS = {
 }
 
 
-def simulate_blood(
-    people: People, random: np.random.Generator, follows_diabetes: bool
-) -> tuple[pl.DataFrame, dict[str, Array]]:
-    """The results, and the part of each test that no risk factor explains, in SDs of that part."""
+@dataclass(frozen=True)
+class BloodTest:
+    name: str
+    mean: float
+    sd: float
+    is_skewed: bool
+    assay: str
+    loadings: dict[str, float]
+
+    @classmethod
+    def of(cls, line: str) -> BloodTest:
+        name, mean, sd, shape, assay, *pairs = line.split()
+        loadings = {source: float(loading) for source, loading in (pair.split(":") for pair in pairs)}
+        return cls(name, float(mean), float(sd), shape == "log", assay, loadings)
+
+    def results(self, z: Array) -> Array:
+        """From standard normal scores, to three significant digits of the SD."""
+        if self.is_skewed:
+            log_sd = np.sqrt(np.log1p((self.sd / self.mean) ** 2))
+            values = self.mean * np.exp(log_sd * z - log_sd**2 / 2)
+        else:
+            values = np.maximum(self.mean + self.sd * z, 0)
+        return values.round(2 - int(np.floor(np.log10(self.sd))))
+
+
+class Blood(NamedTuple):
+    results: pl.DataFrame
+    own_parts: dict[str, Array]  # of each test, what no risk factor explains, in SDs of that part
+
+
+def simulate_blood(people: People, random: np.random.Generator, follows_diabetes: bool) -> Blood:
     n = len(people.table)
-    age = people["entry"] - people["birth"]
-    traits = {name: people.terms[name] for name in ("bmi", "smoking=current")}
-    traits |= {
-        "male": people["is_male"],
-        "age": (age - age.mean()) / age.std(),
-        "diabetes": people.terms["diabetes"] * follows_diabetes,
-    }
+    traits = _traits(people, follows_diabetes)
     is_lost: dict[str | None, Array] = {None: np.zeros(n, bool)}
     for assay, (follows, share) in ASSAYS.items():
         is_lost[assay] = is_lost[follows] | (random.random(n) < share)
 
-    factors: dict[str, Array] = {}
+    factors: dict[str, Array] = defaultdict(lambda: random.standard_normal(n, np.float32))
     results, own_parts = [], {}
-    for name, mean, sd, shape, assay, *pairs in map(str.split, TESTS.strip().splitlines()):
-        explained, own = np.zeros(n, np.float32), np.zeros(n, np.float32)
-        for source, loading in (pair.split(":") for pair in pairs):
+    for test in map(BloodTest.of, TESTS.strip().splitlines()):
+        explained = np.zeros(n, np.float32)
+        own = np.zeros(n, np.float32)
+        for source, loading in test.loadings.items():
             if source in traits:
-                explained += float(loading) * (traits[source] - traits[source].mean())
+                explained += loading * (traits[source] - traits[source].mean())
             else:
-                if source not in factors:
-                    factors[source] = random.standard_normal(n, np.float32)
-                own += float(loading) * factors[source]
-        own += np.sqrt(np.maximum(1 - explained.var() - own.var(), 0.02)) * random.standard_normal(n, np.float32)
-        own_parts[name] = own / own.std()
-        z, spread = (explained + own).astype(float), np.sqrt(np.log1p((float(sd) / float(mean)) ** 2))
-        values = (
-            float(mean) * np.exp(spread * z - spread**2 / 2)
-            if shape == "log"
-            else np.maximum(float(mean) + float(sd) * z, 0)
-        )
-        digits = 2 - int(np.floor(np.log10(float(sd))))
-        results.append(pl.Series(name, values.round(digits)).scatter(np.flatnonzero(is_lost[assay]), None))
-    return pl.DataFrame(results), own_parts
+                own += loading * factors[source]
+        noise_variance = np.maximum(1 - explained.var() - own.var(), 0.02)
+        own += np.sqrt(noise_variance) * random.standard_normal(n, np.float32)
+        own_parts[test.name] = own / own.std()
+        values = pl.Series(test.name, test.results((explained + own).astype(float)))
+        results.append(values.scatter(np.flatnonzero(is_lost[test.assay]), None))
+    return Blood(pl.DataFrame(results), own_parts)
+
+
+def _traits(people: People, follows_diabetes: bool) -> dict[str, Array]:
+    age = people["entry"] - people["birth"]
+    return {
+        "bmi": people.terms["bmi"],
+        "smoking=current": people.terms["smoking=current"],
+        "male": people["is_male"],
+        "age": (age - age.mean()) / age.std(),
+        "diabetes": people.terms["diabetes"] * follows_diabetes,
+    }

@@ -6,13 +6,17 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from ..sources.records import birth_days, day_number
-from ..sources.ukb_fields import CENTRES, NATIONS
-from ..stats.arrays import Array
-from ..terms import DAYS_PER_YEAR, tertiles
+from diseasemap_assets.modelling.design import tertiles
+from diseasemap_assets.sources.ages import DAYS_PER_YEAR
+from diseasemap_assets.sources.records import birth_days, day_number
+from diseasemap_assets.sources.ukb.fields import CENTRES, NATIONS
+from diseasemap_assets.stats.arrays import Array
 
 CENSORING = {"england": date(2022, 10, 31), "scotland": date(2022, 8, 31), "wales": date(2022, 5, 31)}
 RECORDS_END = day_number(date(2022, 12, 31))  # files run on past the censoring dates, as real ones do
+BASELINE_CENTRES = [code for code in CENTRES if code <= 11023]
+SMALL_CENTRES = (10003, 11022, 11023)
+PREFER_NOT_TO_SAY = -3
 
 
 @dataclass(frozen=True)
@@ -31,22 +35,59 @@ def _standard(values: Array) -> Array:
 def _ordered(random: np.random.Generator, tendency: Array, codes: list[int], shares: list[float]) -> Array:
     """Answers in the given shares, with the later ones likelier where `tendency` is high."""
     latent = tendency + random.normal(size=len(tendency))
-    return np.array(codes)[np.searchsorted(np.quantile(latent, np.cumsum(shares)[:-1] / sum(shares)), latent)]
+    cuts = np.quantile(latent, np.cumsum(shares)[:-1] / sum(shares))
+    return np.array(codes)[np.searchsorted(cuts, latent)]
+
+
+def _days_until_death(random: np.random.Generator, entry_age: Array, is_male: Array, terms: dict[str, Array]) -> Array:
+    """Under a Gompertz hazard."""
+    slope = 0.09
+    log_hr = slope * (entry_age - 56.5) + 0.45 * is_male + 0.8 * terms["smoking=current"] + 0.6 * terms["diabetes"]
+    hazard_at_entry = 0.0019 * np.exp(log_hr)
+    years = np.log1p(random.exponential(size=len(entry_age)) * slope / hazard_at_entry) / slope
+    return np.ceil(years * DAYS_PER_YEAR).astype(int)
+
+
+def _assessment_centres(random: np.random.Generator, n: int) -> Array:
+    weights = np.array([0.3 if code in SMALL_CENTRES else 1 for code in BASELINE_CENTRES])
+    return random.choice(BASELINE_CENTRES, n, p=weights / weights.sum())
+
+
+def _yes_no_terms(answers: dict[str, Array], townsend: Array, qualification: Array, is_male: Array) -> dict[str, Array]:
+    return {
+        "diabetes": answers["diabetes"] == 1,
+        "smoking=previous": answers["smoking"] == 1,
+        "smoking=current": answers["smoking"] == 2,
+        "alcohol=sometimes": answers["alcohol"] == 3,
+        "alcohol=regularly": answers["alcohol"] <= 2,
+        "walking_pace=average": answers["walking_pace"] == 2,
+        "walking_pace=slow": answers["walking_pace"] == 1,
+        "deprivation=2": tertiles(townsend) == 2,
+        "deprivation=3": tertiles(townsend) == 3,
+        "education=post_16": np.isin(qualification, [2, 5, 6]),
+        "education=to_16": np.isin(qualification, [3, 4, -7]),
+        "hrt": (answers["hrt"] == 1) & ~is_male,
+        "children": (answers["births"] > 0) & ~is_male,
+    }
 
 
 def simulate_people(n: int, random: np.random.Generator) -> People:
     is_male = random.random(n) < 0.46
     entry = day_number(date(2007, 4, 1)) + random.integers(0, 1200, n)
-    born = pl.Series(entry - (40.3 + 29.5 * random.beta(1.35, 1.1, n)) * DAYS_PER_YEAR).cast(pl.Int32).cast(pl.Date)
+    true_age = 40.3 + 29.5 * random.beta(1.35, 1.1, n)
+    born = pl.Series(entry - true_age * DAYS_PER_YEAR).cast(pl.Int32).cast(pl.Date)
     birth = birth_days(born.dt.year(), born.dt.month()).to_numpy()
     entry_age = (entry - birth) / DAYS_PER_YEAR
     age = _standard(entry_age)
     townsend = np.round(19 * random.beta(1.7, 4.9, n) - 6.25, 2)
     poverty = _standard(townsend)
-    height = np.round(np.where(is_male, 175.6, 162.4) - age - 0.5 * poverty + random.normal(0, 6.4, n), 1)
-    bmi = np.round(np.exp(3.285 + 0.027 * is_male + 0.008 * age + 0.015 * poverty + random.normal(0, 0.165, n)), 3)
+    expected_height = np.where(is_male, 175.6, 162.4) - age - 0.5 * poverty
+    height = np.round(expected_height + random.normal(0, 6.4, n), 1)
+    expected_log_bmi = 3.285 + 0.027 * is_male + 0.008 * age + 0.015 * poverty
+    bmi = np.exp(expected_log_bmi + random.normal(0, 0.165, n)).round(3)
     size = _standard(bmi)
-    pressure = np.maximum(135.3 + 5.5 * is_male + 6.3 * age + 3.3 * size + random.normal(0, 16.5, n), 80)
+    expected_pressure = 135.3 + 5.5 * is_male + 6.3 * age + 3.3 * size
+    pressure = np.maximum(expected_pressure + random.normal(0, 16.5, n), 80)
     readings = np.round(pressure + random.normal(0, 5, (2, n))).astype(int)
     answers = {
         "smoking": _ordered(random, 0.25 * poverty + 0.25 * is_male, [0, 1, 2], [55, 34.5, 10.5]),
@@ -59,37 +100,14 @@ def simulate_people(n: int, random: np.random.Generator) -> People:
         "births": _ordered(random, 0.2 * age, [0, 1, 2, 3, 4], [19, 13, 44, 18, 6]),
     }
     qualification = _ordered(random, 0.2 * poverty + 0.25 * age, [1, 2, 6, 5, 3, 4, -7], [32, 11, 5, 7, 21, 6, 18])
-    terms = {
-        "height": _standard(height),
-        "bmi": size,
-        "sbp": _standard(readings.mean(axis=0)),
-        "diabetes": answers["diabetes"] == 1,
-    }
-    terms |= {"smoking=previous": answers["smoking"] == 1, "smoking=current": answers["smoking"] == 2}
-    terms |= {"alcohol=sometimes": answers["alcohol"] == 3, "alcohol=regularly": answers["alcohol"] <= 2}
-    terms |= {"walking_pace=average": answers["walking_pace"] == 2, "walking_pace=slow": answers["walking_pace"] == 1}
-    terms |= {f"deprivation={level}": tertiles(townsend) == level for level in (2, 3)}
-    terms |= {
-        "education=post_16": np.isin(qualification, [2, 5, 6]),
-        "education=to_16": np.isin(qualification, [3, 4, -7]),
-    }
-    terms |= {"hrt": (answers["hrt"] == 1) & ~is_male, "children": (answers["births"] > 0) & ~is_male}
+    terms = {"height": _standard(height), "bmi": size, "sbp": _standard(readings.mean(axis=0))}
+    terms |= _yes_no_terms(answers, townsend, qualification, is_male)
 
     def sometimes_missing(values: Array, share: float) -> pl.Series:
         return pl.Series(values).scatter(np.flatnonzero(random.random(n) < share), None)
 
-    yearly_deaths = 0.0019 * np.exp(
-        0.09 * (entry_age - 56.5) + 0.45 * is_male + 0.8 * terms["smoking=current"] + 0.6 * terms["diabetes"]
-    )
-    death = entry + np.ceil(np.log1p(random.exponential(size=n) * 0.09 / yearly_deaths) / 0.09 * DAYS_PER_YEAR).astype(
-        int
-    )
-    centres = [code for code in CENTRES if code <= 11023]
-    centre = random.choice(
-        centres,
-        n,
-        p=(weights := np.array([0.3 if code in (10003, 11022, 11023) else 1 for code in centres])) / weights.sum(),
-    )
+    death = entry + _days_until_death(random, entry_age, is_male, terms)
+    centre = _assessment_centres(random, n)
     table = pl.DataFrame(
         {
             "eid": 1_000_000 + np.cumsum(random.integers(1, 18, n)),
@@ -109,8 +127,10 @@ def simulate_people(n: int, random: np.random.Generator) -> People:
             "is_sbp_manual": random.random(n) < 0.06,
             "qualification": qualification,
         }
-        | {name: np.where(random.random(n) < 0.003, -3, values) for name, values in answers.items()}
     )
-    censoring = {code: day_number(CENSORING[NATIONS.get(code, "england")]) for code in centres}
+    for name, values in answers.items():
+        declines = random.random(n) < 0.003
+        table = table.with_columns(pl.Series(name, np.where(declines, PREFER_NOT_TO_SAY, values)))
+    censoring = {code: day_number(CENSORING[NATIONS.get(code, "england")]) for code in BASELINE_CENTRES}
     women_only = (pl.when(~pl.col("is_male")).then(name) for name in ("hrt", "births"))
     return People(table.with_columns(*women_only, censor=pl.col("centre").replace_strict(censoring)), terms)

@@ -1,17 +1,21 @@
 """Writes a whole simulated study: settings, a release, and the planted truth."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
+import tomlkit
 
-from ..files import filling
-from ..stats.arrays import Array
+from diseasemap_assets.plumbing.files import filling
+from diseasemap_assets.stats.arrays import Array
+
 from .blood import simulate_blood
 from .events import simulate_diagnoses, simulate_registry
-from .other_layouts import write_nis, write_omop, write_tables
+from .other_layouts import write_omop, write_tables
 from .people import CENSORING, simulate_people
 from .scenario import UKB_LAYOUTS, Scenario
+from .stays import write_nis
 from .truth import SEEN_IN_BLOOD, Planted, plant
 from .ukb_layouts import Biobank, write_ukb
 
@@ -40,30 +44,41 @@ def _write_study(folder: Path, scenario: Scenario) -> None:
 
     release = folder / "releases" / RELEASE
     release.mkdir(parents=True)
-    if scenario.layout in UKB_LAYOUTS:
-        write_ukb(release, bank, scenario.layout)
-        form, settings = "ukb", "[censoring]\n" + "".join(f"{nation} = {day}\n" for nation, day in CENSORING.items())
-    else:
-        form, settings = scenario.layout, (write_tables if scenario.layout == "tables" else write_omop)(release, bank)
-    withdrawn = people.table.select("eid").filter(next(streams).random(scenario.participants) < 0.0015)
+    settings = _write_cohort(release, bank, scenario.layout)
+    has_withdrawn = next(streams).random(scenario.participants) < 0.0015
+    withdrawn = people.table.select("eid").filter(has_withdrawn)
     withdrawn.write_csv(release / "w12345_20230115.csv", include_header=False)
-    n_stays, random = scenario.participants // 2 if scenario.stays is None else scenario.stays, next(streams)
+    for_stays, for_proteins = streams
+    n_stays = scenario.participants // 2 if scenario.stays is None else scenario.stays
     if n_stays:
-        write_nis(release / "NIS_2016_Core.ASC", n_stays, planted, random)
-        settings += '\n[[validation]]\nname = "nis"\nformat = "nis"\npath = "NIS_2016_Core.ASC"\n'
+        write_nis(release / "NIS_2016_Core.ASC", n_stays, planted, for_stays)
+        settings["validation"] = [{"name": "nis", "format": "nis", "path": "NIS_2016_Core.ASC"}]
     if scenario.exposures:
-        _proteins(people.table["eid"], own_parts, scenario.exposures, next(streams)).write_csv(
-            release / "proteins.csv", float_precision=3
-        )
+        proteins = _proteins(people.table["eid"], own_parts, scenario.exposures, for_proteins)
+        proteins.write_csv(release / "proteins.csv", float_precision=3)
 
     _write_truth(folder, planted)
+    (folder / "study.toml").write_text(_study_settings(scenario))
+    (release / "release.toml").write_text(tomlkit.dumps(settings))
+
+
+def _write_cohort(release: Path, bank: Biobank, layout: str) -> dict[str, Any]:
+    """Returns the settings that say how to read it."""
+    if layout in UKB_LAYOUTS:
+        write_ukb(release, bank, layout)
+        return {"format": "ukb", "simulated": True, "censoring": CENSORING}
+    if layout == "tables":
+        write_tables(release, bank)
+        return {"format": "tables", "simulated": True}
+    return {"format": "omop", "simulated": True, "omop": write_omop(release, bank)}
+
+
+def _study_settings(scenario: Scenario) -> str:
     min_cases = int(np.clip(round(scenario.participants / 250, -1), 20, 2000))
-    scan = '\n[scan]\nexposures = "proteins.csv"\n' if scenario.exposures else ""
-    (folder / "study.toml").write_text(
-        f"# A simulated study: no one in it is real.\nseed = {scenario.seed % 2**31}\n\n[biomarkers]\nmin_cases = "
-        f"{min_cases}\n{scan}"
-    )
-    (release / "release.toml").write_text(f'format = "{form}"\nsimulated = true\n\n{settings}')
+    settings = {"seed": scenario.seed % 2**31, "biomarkers": {"min_cases": min_cases}}
+    if scenario.exposures:
+        settings["scan"] = {"exposures": "proteins.csv"}
+    return "# A simulated study: no one in it is real.\n" + tomlkit.dumps(settings)
 
 
 def _proteins(ids: pl.Series, blood: dict[str, Array], n_exposures: int, random: np.random.Generator) -> pl.DataFrame:
@@ -73,10 +88,10 @@ def _proteins(ids: pl.Series, blood: dict[str, Array], n_exposures: int, random:
     for position in range(n_exposures):
         values = random.standard_normal(n, np.float32)
         if position % 10 == 0:
-            values = 0.7 * (values + blood[SEEN_IN_BLOOD[position // 10 % len(SEEN_IN_BLOOD)]][:n])
-        columns.append(
-            pl.Series(f"protein_{position + 1}", values).scatter(np.flatnonzero(random.random(n) < 0.05), None)
-        )
+            test = SEEN_IN_BLOOD[position // 10 % len(SEEN_IN_BLOOD)]
+            values = 0.7 * (values + blood[test][:n])
+        missing = np.flatnonzero(random.random(n) < 0.05)
+        columns.append(pl.Series(f"protein_{position + 1}", values).scatter(missing, None))
     return pl.DataFrame(columns)
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..outcomes.builtin import builtin_list, usual_category
-from ..outcomes.disease import Disease
-from ..outcomes.vocabularies import icd10
-from ..risk_factors.population import PAPER_PROFILE
+from diseasemap_assets.analyses.risk_factors.population import PAPER_PROFILE
+from diseasemap_assets.outcomes.disease import Disease
+from diseasemap_assets.outcomes.vocabularies import icd10
+from diseasemap_assets.outcomes.vocabularies.builtin import builtin_list, usual_category
 
 # Rough UK Biobank frequencies: main diagnoses, then records in any position, in each 1,000 people who could have one.
 FREQUENCIES: dict[tuple[float, float], str] = {
@@ -42,6 +42,9 @@ MIDDLE_LEVELS = {
     "alcohol=sometimes": "alcohol=regularly",
     "walking_pace=average": "walking_pace=slow",
 }
+# For each term of the profile. Yes/no terms have wider intervals than standardised ones, so they get larger effects.
+GROUP_SPREAD = (0.55, 0.55, 0.55, 1.0, 1.0, 0.8, 1.0)
+USUAL_EFFECT = (0, 0.08, 0, 0.15, 0.15, 0, 0.15)
 SEX_GAP = 0.4  # in the log hazard ratio of BMI
 BMI_DRIFT = -0.035  # the yearly change in that log hazard ratio, where hazards are not proportional
 
@@ -64,18 +67,21 @@ class Planted:
 
 def _catalogue(n_diseases: int) -> list[tuple[Disease, float, float]]:
     """The commonest categories first, and then a long tail of rare ones."""
-    sexes = {code: disease.sex for disease in builtin_list("biomarkers") for code in disease.codes} | {"C50": "female"}
-    shares = {code: pair for pair, codes in FREQUENCIES.items() for code in codes.split()}
-    studied = {
-        code[:3] for disease in builtin_list("risk_factors") if not disease.is_excluded for code in disease.codes
-    }
-    rare = sorted(studied & set(icd10.categories(with_cm=False)) - set(shares) - {"I84", "K64"})
+    sexes = {code: disease.sex for disease in builtin_list(is_by_chapter=False) for code in disease.codes}
+    sexes["C50"] = "female"
+    per_thousand = {code: pair for pair, codes in FREQUENCIES.items() for code in codes.split()}
+    kept = [disease for disease in builtin_list(is_by_chapter=True) if not disease.is_excluded]
+    studied = {code[:3] for disease in kept for code in disease.codes}
+    in_who_edition = set(icd10.categories(with_cm=False))
+    rare = sorted((studied & in_who_edition) - set(per_thousand) - {"I84", "K64"})
     for rank, code in enumerate(np.random.default_rng(0).permutation(rare).tolist()):
-        shares[code] = (2.5 * 0.992**rank, 5 * 0.992**rank)
-    return [
-        (Disease(code, (code,), usual_category()[code], sexes.get(code, "both")), main / 1000, anywhere / 1000)
-        for code, (main, anywhere) in list(shares.items())[:n_diseases]
-    ]
+        per_thousand[code] = (2.5 * 0.992**rank, 5 * 0.992**rank)
+
+    catalogue = []
+    for code, (main, anywhere) in list(per_thousand.items())[:n_diseases]:
+        disease = Disease(code, (code,), usual_category()[code], sexes.get(code, "both"))
+        catalogue.append((disease, main / 1000, anywhere / 1000))
+    return catalogue
 
 
 def _far_apart(random: np.random.Generator, n_groups: int, size: int) -> np.ndarray:
@@ -84,38 +90,40 @@ def _far_apart(random: np.random.Generator, n_groups: int, size: int) -> np.ndar
     for _ in range(n_groups):
         draws = random.normal(size=(30, size))
         draws /= np.linalg.norm(draws, axis=1, keepdims=True)
-        chosen = np.r_[chosen, draws[[np.argmin((draws @ chosen.T).max(axis=1, initial=-1))]]]
+        closeness = (draws @ chosen.T).max(axis=1, initial=-1)
+        chosen = np.vstack([chosen, draws[np.argmin(closeness)]])
     return chosen
 
 
 def plant(n_diseases: int, has_biomarker_effects: bool, random: np.random.Generator) -> list[Planted]:
     n_groups = int(np.clip(round(0.75 * n_diseases**0.5), 1, 14))
-    # Yes/no terms have wider intervals than standardised ones, so they get larger effects.
-    centres = _far_apart(random, n_groups, len(PAPER_PROFILE)) * [0.55, 0.55, 0.55, 1.0, 1.0, 0.8, 1.0] + [
-        0,
-        0.08,
-        0,
-        0.15,
-        0.15,
-        0,
-        0.15,
-    ]
+    centres = _far_apart(random, n_groups, len(PAPER_PROFILE)) * GROUP_SPREAD + USUAL_EFFECT
     signatures = 0.5 * _far_apart(random, n_groups, len(SEEN_IN_BLOOD)) * has_biomarker_effects
-    groups, kinds = (
-        random.permutation(np.resize(options, n_diseases)).tolist() for options in (np.arange(n_groups), KINDS)
-    )
+    groups = random.permutation(np.resize(np.arange(n_groups), n_diseases)).tolist()
+    kinds = random.permutation(np.resize(KINDS, n_diseases)).tolist()
     planted = []
     for (disease, main_share, any_share), group, kind in zip(_catalogue(n_diseases), groups, kinds, strict=True):
-        kind = "ordinary" if kind == "sex_difference" and disease.sex != "both" else kind
-        effects = dict(zip(PAPER_PROFILE, centres[group] + random.normal(0, 0.015, len(PAPER_PROFILE)), strict=True))
-        effects |= {term: 0.4 * effects[top] for term, top in MIDDLE_LEVELS.items()} | OTHER_EFFECTS
-        in_blood = dict(zip(SEEN_IN_BLOOD, signatures[group] * random.normal(1, 0.1, len(SEEN_IN_BLOOD)), strict=True))
+        if kind == "sex_difference" and disease.sex != "both":
+            kind = "ordinary"
+        profile = centres[group] + random.normal(0, 0.015, len(PAPER_PROFILE))
+        effects = dict(zip(PAPER_PROFILE, profile, strict=True))
+        effects |= {middle: 0.4 * effects[top] for middle, top in MIDDLE_LEVELS.items()}
+        effects |= OTHER_EFFECTS
+        signature = signatures[group] * random.normal(1, 0.1, len(SEEN_IN_BLOOD))
+        in_blood = dict(zip(SEEN_IN_BLOOD, signature, strict=True))
         if kind == "no_effect":
-            effects, in_blood, group = dict.fromkeys(effects, 0.0), dict.fromkeys(in_blood, 0.0), -1
-        gap = SEX_GAP / 2 * (kind == "sex_difference")
-        by_sex = {"female": effects | {"bmi": effects["bmi"] + gap}, "male": effects | {"bmi": effects["bmi"] - gap}}
-        by_sex["male"] = {term: value for term, value in by_sex["male"].items() if term not in ("hrt", "children")}
-        planted.append(
-            Planted(disease, main_share, any_share, kind, group + 1, random.uniform(0.02, 0.08), by_sex, in_blood)
-        )
+            effects = dict.fromkeys(effects, 0.0)
+            in_blood = dict.fromkeys(in_blood, 0.0)
+        group_number = 0 if kind == "no_effect" else group + 1
+        by_sex = _by_sex(effects, bmi_gap=SEX_GAP if kind == "sex_difference" else 0.0)
+        age_slope = random.uniform(0.02, 0.08)
+        planted.append(Planted(disease, main_share, any_share, kind, group_number, age_slope, by_sex, in_blood))
     return planted
+
+
+def _by_sex(effects: dict[str, float], bmi_gap: float) -> dict[str, dict[str, float]]:
+    in_men = {term: value for term, value in effects.items() if term not in ("hrt", "children")}
+    return {
+        "female": effects | {"bmi": effects["bmi"] + bmi_gap / 2},
+        "male": in_men | {"bmi": effects["bmi"] - bmi_gap / 2},
+    }

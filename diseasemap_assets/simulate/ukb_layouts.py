@@ -1,6 +1,5 @@
 """Writes a simulated cohort in each of the ways that UK Biobank data is exported."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from ..outcomes.vocabularies import icd10
-from ..sources.blood_tests import BLOOD_TESTS
-from ..sources.tabular import plain
-from ..sources.ukb_fields import BY_INSTANCE, CODINGS, TITLES, Column
+from diseasemap_assets.outcomes.vocabularies import icd10
+from diseasemap_assets.sources.blood_tests import BLOOD_TESTS
+from diseasemap_assets.sources.files.headers import plain
+from diseasemap_assets.sources.ukb.fields import BY_INSTANCE, CODINGS, TITLES, Column
 
 NO_INSTANCES = (31, 34, 52, 191, 22189, 41202, 41262, 41270, 41280)
 HOSPITAL = (41202, 41262, 41270, 41280)
@@ -34,7 +33,8 @@ def as_date(name: str) -> pl.Expr:
 
 def _fields(bank: Biobank) -> dict[int, pl.Series]:
     """Each field's values. One with many values for a person is a list."""
-    readings, qualification = pl.concat_list("sbp_0", "sbp_1"), pl.col("qualification")
+    readings = pl.concat_list("sbp_0", "sbp_1")
+    qualification = pl.col("qualification")
     named = {34: "birth_year", 52: "birth_month", 54: "centre", 50: "height", 21001: "bmi", 22189: "townsend"}
     named |= {20116: "smoking", 1558: "alcohol", 924: "walking_pace", 2443: "diabetes", 2814: "hrt", 2734: "births"}
     columns = {field: pl.col(name) for field, name in named.items()} | {
@@ -46,9 +46,7 @@ def _fields(bank: Biobank) -> dict[int, pl.Series]:
         93: pl.when("is_sbp_manual").then(readings),
         6138: pl.concat_list(qualification, pl.when(qualification.is_in([1, 2])).then(3)).list.drop_nulls(),
     }
-    fields = {
-        int(values.name): values for values in bank.people.select(**{str(f): expr for f, expr in columns.items()})
-    }
+    fields = {field: bank.people.select(column).to_series() for field, column in columns.items()}
     fields |= {BLOOD_TESTS[values.name].field: values for values in bank.blood}
 
     everyone = pl.select(row=pl.int_range(len(bank.people)))
@@ -57,13 +55,12 @@ def _fields(bank: Biobank) -> dict[int, pl.Series]:
         lists = rows.sort("row", "code").group_by("row", maintain_order=True).agg(*values)
         return everyone.join(lists, on="row", how="left", maintain_order="left").drop("row").get_columns()
 
-    for code_field, date_field, records in (
-        (41202, 41262, bank.records.filter("is_primary")),
-        (41270, 41280, bank.records),
-    ):
-        fields[code_field], fields[date_field] = listed(
-            records.group_by("row", "code").agg(pl.min("day")), pl.col("code"), as_date("day")
-        )
+    def codes_and_first_dates(records: pl.DataFrame) -> list[pl.Series]:
+        first_records = records.group_by("row", "code").agg(pl.min("day"))
+        return listed(first_records, pl.col("code"), as_date("day"))
+
+    fields[41202], fields[41262] = codes_and_first_dates(bank.records.filter("is_primary"))
+    fields[41270], fields[41280] = codes_and_first_dates(bank.records)
     versions = [pl.when(pl.col("is_icd9") == is_icd9).then("code").alias(str(is_icd9)) for is_icd9 in (False, True)]
     fields[40006], fields[40013], fields[40005] = listed(bank.registry, *versions, as_date("day"))
     return dict(sorted(fields.items()))
@@ -88,12 +85,12 @@ def _rap_name(column: Column) -> str:
 
 
 def _title(column: Column) -> str:
-    suffix = re.sub(
-        r"_a(\d+)",
-        r" | Array \1",
-        re.sub(r"_i(\d+)", r" | Instance \1", _rap_name(column).removeprefix(f"p{column.field}")),
-    )
-    return TITLES[column.field] + suffix
+    parts = [TITLES[column.field]]
+    if column.field not in NO_INSTANCES:
+        parts.append(f"Instance {column.instance}")
+    if column.field in HAS_ARRAYS:
+        parts.append(f"Array {column.array}")
+    return " | ".join(parts)
 
 
 @dataclass(frozen=True)
@@ -151,16 +148,17 @@ def _wide(ids: pl.Series, fields: dict[int, pl.Series], style: Style) -> pl.Data
 
 
 def write_ukb(folder: Path, bank: Biobank, layout: str) -> None:
-    fields, ids, style = _fields(bank), bank.people["eid"], STYLES.get(layout, STYLES["rap"])
+    fields = _fields(bank)
+    ids = bank.people["eid"]
+    style = STYLES.get(layout, STYLES["rap"])
     if layout == "hesin":
         fields = {field: values for field, values in fields.items() if field not in (*HOSPITAL, 40000)}
         _write_record_tables(folder, bank)
     if layout == "split":
         for part in range(3):
             some = {field: fields[field] for field in list(fields)[part::3]}
-            _wide(ids, some, style).sample(fraction=1, shuffle=True, seed=part).write_csv(
-                folder / f"part_{part + 1}.csv"
-            )
+            shuffled = _wide(ids, some, style).sample(fraction=1, shuffle=True, seed=part)
+            shuffled.write_csv(folder / f"part_{part + 1}.csv")
     elif style.lists == "native":
         _wide(ids, fields, style).write_parquet(folder / style.file)
     else:

@@ -6,15 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ..errors import StudyError
-from ..settings import Settings
-from ..stats.arrays import Array
-from ..study import Release
+from diseasemap_assets.declarations.needs import ExposureFile
+from diseasemap_assets.plumbing.errors import StudyError
+from diseasemap_assets.stats.arrays import Array
+from diseasemap_assets.study.folder import Release
+from diseasemap_assets.study.settings import Settings, VariableSettings
+
+from .files.headers import plain
+from .files.tabular import open_table
 from .findings import Findings
-from .ids import rows_in
+from .ids import id_column, is_id, rows_in
 from .records import with_dialect
-from .tabular import open_table, plain
-from .ukb_fields import id_column, is_id, parse_column
+from .ukb.fields import parse_column
 from .values import Variable
 
 MAX_EXPOSURES = 20_000
@@ -29,9 +32,14 @@ class ExposureTable:
     findings: Findings
 
 
-def read_exposures(release: Release, settings: Settings, people: pl.Series) -> ExposureTable:
-    assert settings.scan.exposures is not None
-    path, findings = release.file(settings.scan.exposures), Findings()
+def rules_of_exposure(name: str, file: ExposureFile, settings: Settings) -> VariableSettings:
+    """Its own settings, and the file's where it has none."""
+    own = settings.rules_of(name).model_dump(exclude_unset=True)
+    return VariableSettings.model_validate({"missing": file.missing, "extremes": file.extremes} | own)
+
+
+def read_exposures(release: Release, file: ExposureFile, settings: Settings, people: pl.Series) -> ExposureTable:
+    path, findings = release.file(file.name), Findings()
     table = with_dialect(open_table(path, is_id, "a column named eid or person_id"), release)
     key, visit = id_column(table), table.find("ins_index")
     columns = [name for name in table.columns if name != visit and _is_baseline_exposure(name)]
@@ -49,7 +57,7 @@ def read_exposures(release: Release, settings: Settings, people: pl.Series) -> E
     rows = row.drop_nulls()
     values = np.empty((len(columns), len(rows)))
     for position, (name, column) in enumerate(zip(names, columns, strict=True)):
-        reader = Variable(name, settings.rules_of_exposure(name), findings)
+        reader = Variable(name, rules_of_exposure(name, file, settings), findings)
         values[position] = reader.numbers(cells, column).gather(rows).to_numpy()
     return ExposureTable(names, row.is_not_null().to_numpy(), values, len(cells) - row.count(), findings)
 

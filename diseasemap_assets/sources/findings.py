@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from .tabular import Table
+from .files.tabular import Table
 
 LARGE_SHARE = 0.05
 

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import polars as pl
 
-from ..errors import StudyError
-from .cells import BLANKS, without_point_zero
-from .tabular import PARQUET, STATISTICS_PACKAGE, kind_of, plain, read_lines, try_table
-from .ukb_fields import id_column, is_id
+from diseasemap_assets.plumbing.errors import StudyError
+
+from .files.cells import BLANKS, without_point_zero
+from .files.headers import plain
+from .files.tabular import PARQUET, STATISTICS_PACKAGE, kind_of, read_lines, try_table
+from .ids import id_column, is_id
 
 # The other columns that a list of withdrawals may have. Any more, and it may be data that only has such a name.
 ABOUT_A_WITHDRAWAL = re.compile(r"date|when|reason|why|note|comment|application|^$|^unnamed")

@@ -1,10 +1,14 @@
-"""Matches person ids between files, which a spreadsheet may have spelled differently."""
+"""Finds a table's column of person ids, and matches ids between files that spell them differently."""
 
+import re
 from collections.abc import Collection
 
 import polars as pl
 
-from ..errors import StudyError
+from diseasemap_assets.plumbing.errors import StudyError
+
+from .files.headers import plain
+from .files.tabular import Table
 
 
 def _bare(ids: pl.Series) -> pl.Series:
@@ -18,7 +22,8 @@ def rows_of(ids: pl.Series, participants: pl.Series) -> pl.Series:
     found = ids.replace_strict(participants, rows, default=None, return_dtype=pl.UInt32).alias("person")
     if found.null_count():
         bare = _bare(participants)
-        is_clear, unmatched = bare.is_unique(), found.is_null().arg_true()
+        is_clear = bare.is_unique()
+        unmatched = found.is_null().arg_true()
         others = _bare(ids.gather(unmatched))
         found.scatter(
             unmatched,
@@ -62,3 +67,23 @@ def refuse_other_prefix(ids: pl.Series, participants: pl.Series, place: str) -> 
 
 def _without_prefix(ids: pl.Series) -> pl.Series:
     return ids.str.replace(r"^[a-z]+[_-]?0*(\d+)$", "${1}")
+
+
+def is_id(name: str) -> bool:
+    return bool(re.fullmatch(r"(\w+_)?eid|participant_id(_participant_eid)?|person_?id", name))
+
+
+def id_column(table: Table) -> str:
+    """The column of the person's own id, which `mother_eid` beside `eid` is not."""
+    candidates = [name for name in table.columns if is_id(plain(name))]
+    for shape in (r"((f|n|participant)_)?eid", r"participant_id.*|person_?id", r"(hesin|death|olink)\w*_eid", r".*"):
+        found = [name for name in candidates if re.fullmatch(shape, plain(name))]
+        if len(found) > 1:
+            raise StudyError(f"{table.path}: {' and '.join(found)} could each be the person's id; name that one eid.")
+        if found:
+            break
+    return found[0]
+
+
+def is_person_id(name: str) -> bool:
+    return name.replace("_", "") == "personid"

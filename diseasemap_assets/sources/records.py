@@ -1,6 +1,6 @@
 """What every reader is asked for, and what it returns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -8,13 +8,14 @@ from typing import Any
 
 import polars as pl
 
-from ..errors import StudyError
-from ..settings import VariableSettings
-from ..study import WITHDRAWALS, Release, files_under
-from .cells import Cells
+from diseasemap_assets.plumbing.errors import StudyError
+from diseasemap_assets.study.folder import WITHDRAWALS, Release, files_under
+from diseasemap_assets.study.settings import VariableSettings
+
+from .files.cells import Cells
+from .files.tabular import Table, is_table
 from .findings import Findings
 from .ids import refuse_other_prefix, rows_in
-from .tabular import Table, is_table
 from .values import Variable
 
 MAX_PEOPLE = 20_000_000
@@ -33,7 +34,7 @@ PARTICIPANTS = pl.Schema([("person_id", pl.String), ("sex", pl.String), *((name,
 ORIGIN = pl.Enum(["diagnosis", "registry", "history"])
 VOCABULARY = pl.Enum(["icd10", "icd10cm", "icd9", "other"])
 # `person` is a row of the participants, `code` is as written, and `vocabulary` is null where the file does not say.
-DIAGNOSES = pl.Schema(
+RECORDS = pl.Schema(
     {"person": pl.UInt32(), "code": pl.String(), "vocabulary": VOCABULARY, "day": pl.Int32()}
     | {"is_primary": pl.Boolean(), "origin": ORIGIN}
 )
@@ -68,7 +69,7 @@ class Diagnoses:
     """The records of one column of codes."""
 
     place: str
-    rows: pl.DataFrame  # DIAGNOSES
+    rows: pl.DataFrame  # RECORDS
 
     @classmethod
     def of(
@@ -82,10 +83,23 @@ class Diagnoses:
         origin: pl.Series | str = "diagnosis",
     ) -> Diagnoses:
         if person.is_empty():
-            return cls(place, DIAGNOSES.to_frame())
+            return cls(place, RECORDS.to_frame())
         columns: list[Any] = [person, code, vocabulary, day, is_primary, origin]
-        typed = (pl.lit(values).cast(kind).alias(name) for values, (name, kind) in zip(columns, DIAGNOSES.items()))
+        typed = (pl.lit(values).cast(kind).alias(name) for values, (name, kind) in zip(columns, RECORDS.items()))
         return cls(place, pl.select(typed).drop_nulls("code"))
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What a format knows about its other files, and its advice for refusals that come after the reading."""
+
+    standard_tables: str = "(?!)"  # a pattern for the names of tables that a study need not use
+    standard_columns: Sequence[str] = ()  # or columns by which they are known
+    to_add_codes: str = "add its rows to the diagnoses"
+    about_entry: str = ""
+    about_variables: str = ""
+    about_other_codes: str = ""
+    place_of_censor_date: str = "in release.toml"
 
 
 @dataclass(frozen=True)
@@ -95,6 +109,8 @@ class Records:
     diagnoses: list[Diagnoses]
     findings: Findings
     time_places: dict[str, str] = field(default_factory=dict)  # the file and column of each of the participants' days
+    conventions: Conventions = Conventions()
+    is_withdrawn: pl.Series | None = None  # for each participant, where the files themselves say
 
 
 def day_number(day: date) -> int:
@@ -119,7 +135,8 @@ def birth_years(cells: Cells, column: str) -> pl.Series:
 def birth_days(year: pl.Series, month: pl.Series) -> pl.Series:
     """The 15th of the month, or 1 July if only the year is known."""
     day = pl.when(pl.lit(month).is_null()).then(1).otherwise(15)
-    return pl.select(pl.date(pl.lit(year), pl.lit(month).fill_null(7), day).cast(pl.Int32)).to_series()
+    born = pl.date(pl.lit(year), pl.lit(month).fill_null(7), day)
+    return pl.select(born.cast(pl.Int32)).to_series()
 
 
 def data_files(release: Release, leave_out: Iterable[Path] = ()) -> list[Path]:

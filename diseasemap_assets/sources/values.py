@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ..settings import VariableSettings
-from ..stats.strays import looks_like_a_code
-from ..toml_files import toml_key, toml_value
-from .cells import YES_NO, Cells
+from diseasemap_assets.stats.strays import looks_like_a_code
+from diseasemap_assets.study.settings import VariableSettings
+from diseasemap_assets.study.toml_files import toml_key, toml_value
+
+from .files.cells import YES_NO, Cells
 from .findings import Findings
 
 NON_ANSWERS = (

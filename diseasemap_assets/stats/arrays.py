@@ -1,19 +1,11 @@
-"""Array types, the options of every compiled loop, and the checks on arrays that callers pass in."""
+"""The array type, and the checks on arrays that callers pass in."""
 
-from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
-
-
-def kernel[Function: Callable[..., Any]](function: Function) -> Function:
-    """Compile a loop. It releases the GIL, so threads share diseases, and it keeps NaN and infinity meaningful."""
-    options = {"reassoc", "contract", "nsz"}
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=options)(function))
 
 
 def as_floats(name: str, values: ArrayLike) -> Array:

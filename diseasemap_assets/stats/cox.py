@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from .arrays import Array, as_column, as_events, as_floats, require_finite, require_length
 from .compact import CompactMatrix
-from .linear_algebra import partial_inverse
+from .kernels.linear_algebra import partial_inverse
 from .partial_likelihood import CoxProblem, Likelihood
 from .proportional_hazards import PHTest, score_test
 from .risk_sets import Timeline, build_risk_sets
@@ -131,8 +131,8 @@ def _from_sample(problem: CoxProblem) -> _Optimum | None:
     n_controls = max(SAMPLE_CONTROLS, 2 * n_cases, 200 * problem.x.n_columns)
     if len(problem.x) < 4 * n_controls:
         return None
-    sample, tolerance = problem.sample(n_controls), SAMPLE_DECREMENT_PER_CASE * n_cases
-    rough = _from(sample, np.zeros(problem.x.n_columns), tolerance, pace=3)
+    tolerance = SAMPLE_DECREMENT_PER_CASE * n_cases
+    rough = _from(problem.sample(n_controls), np.zeros(problem.x.n_columns), tolerance, pace=3)
     if not (rough.converged and rough.is_fitted.all()):
         return None
     return _climb(Likelihood(problem, rough.coef), rough.inverse, rough.is_fitted, CONVERGED_DECREMENT, is_exact=False)
@@ -152,7 +152,8 @@ def _climb(
     step = np.zeros_like(at.coef)
     for _ in range(MAX_STEPS):
         decrement = at.score @ inverse @ at.score
-        if not is_exact and not tolerance < decrement < previous_decrement / pace:
+        is_gaining_fast = tolerance < decrement < previous_decrement / pace
+        if not is_exact and not is_gaining_fast:
             has_information, exact = partial_inverse(at.information, np.where(is_fitted, at.size, np.inf))
             if not has_information[is_fitted].all():
                 break
@@ -162,7 +163,8 @@ def _climb(
         if is_exact and decrement <= tolerance:
             # At a true optimum the steps vanish with the decrement. On the way to infinity they keep their length.
             if _reach(at, step).max() < 1e3 * np.sqrt(tolerance):
-                return _Optimum(at, at.coef + step, inverse, is_fitted, np.zeros_like(is_fitted), True)
+                none = np.zeros_like(is_fitted)
+                return _Optimum(at, at.coef + step, inverse, is_fitted, diverged=none, converged=True)
             if decrement < tolerance * 1e-3:
                 break
         higher = _uphill(at, step)
@@ -171,13 +173,16 @@ def _climb(
         inverse = _secant_update(inverse, higher.coef - at.coef, at.score - higher.score)
         at, is_exact, previous_decrement = higher, False, decrement
     reach = _reach(at, step)
-    return _Optimum(at, at.coef, inverse, is_fitted, is_fitted & ~(reach < 0.01 * reach.max()), False)
+    has_settled = reach < 0.01 * reach.max()
+    return _Optimum(at, at.coef, inverse, is_fitted, diverged=is_fitted & ~has_settled, converged=False)
 
 
 def _reach(at: Likelihood, step: Array) -> Array:
     """How far each term's step moves the log hazard ratio between a typical row and the centre."""
     x = at.problem.x
-    distance = np.abs(np.concatenate([x.rows(np.arange(0, len(x), len(x) // 256 + 1)), at.problem.case_x[:256]]))
+    some_rows = x.rows(np.arange(0, len(x), len(x) // 256 + 1))
+    some_cases = at.problem.case_x[:256]
+    distance = np.abs(np.concatenate([some_rows, some_cases]))
     typical = distance.sum(axis=0) / np.maximum(np.count_nonzero(distance, axis=0), 1)
     if step[typical == 0].any():  # a level too rare to be among those rows
         typical = np.where(typical == 0, np.sqrt(x.gram(np.ones(len(x))).diagonal()), typical)

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from .arrays import Array, kernel
-from .lane_products import BLOCK_ROWS, EXP_LIMIT, add_transposed_product, as_lanes, flush, project
-from .lanes import N_LANES, add_to, exp, item, load, store
+from .arrays import Array
+from .kernels.cox_loss import expect, weigh
+from .kernels.lane_products import as_lanes
+from .kernels.lanes import N_LANES
+from .kernels.risk_sets import cumulate, efron_sums
 from .partial_likelihood import CoxProblem, Likelihood
-from .risk_sets import cumulate, efron_sums
 
 SHARED_HESSIANS = 3
 
@@ -31,13 +32,13 @@ class CoxLoss:
         sets = self.problem.risk_sets
         lanes = as_lanes(coef)
         level = as_lanes(lanes.T @ self.case_total[:, None] / len(sets.cases))  # so that a typical case weighs 1
-        by_piece = _weigh(self.x, lanes, level, self.row_weight, sets.right, len(sets.pieces.low), self.weight)
+        by_piece = weigh(self.x, lanes, level, self.row_weight, sets.right, len(sets.pieces.low), self.weight)
         case_weight = self.weight.take(sets.cases, axis=0).astype(np.float64)
         denominator = efron_sums(sets, by_piece, case_weight)
         by_piece, at_own_time = cumulate(sets, 1 / denominator)
         at_own_time += by_piece.take(sets.right[sets.cases], axis=0)
         self.hazard = np.concatenate([by_piece, at_own_time], dtype=np.float32)
-        gradient = _expect(self.x, self.hazard_of, self.hazard, self.weight).T - self.case_total
+        gradient = expect(self.x, self.hazard_of, self.hazard, self.weight).T - self.case_total
         value = np.ones(len(sets.cases)) @ np.log(denominator / case_weight)
         return value[: len(coef)], np.ascontiguousarray(gradient[: len(coef)])
 
@@ -57,33 +58,3 @@ class CoxLoss:
             return np.array([first] * len(coef))
         share = np.clip((coef - coef[0]) @ span / (span @ span), 0, 1)[:, None, None]
         return first + share * (Likelihood(problem, coef[-1]).information - first)
-
-
-@kernel
-def _weigh(x: Array, coef: Array, level: Array, row_weight: Array, piece: Array, n_pieces: int, weight: Array) -> Array:
-    """Fill `weight` with exp(x b) and return its sums by piece."""
-    by_piece, predictor = np.zeros((n_pieces, N_LANES)), np.empty((BLOCK_ROWS, N_LANES), np.float32)
-    for block in range(0, len(x), BLOCK_ROWS):
-        end = min(block + BLOCK_ROWS, len(x))
-        project(x[block:end], coef, predictor)
-        for row in range(block, end):
-            store(weight, row, exp(load(predictor, row - block) - load(level, 0), EXP_LIMIT))
-        for row in range(block, end if len(row_weight) else block):
-            store(weight, row, load(weight, row) * item(row_weight, row))
-        for row in range(block, end):
-            add_to(by_piece, item(piece, row), load(weight, row))
-    return by_piece
-
-
-@kernel
-def _expect(x: Array, hazard_of: Array, hazard: Array, weight: Array) -> Array:
-    """X' times each row's expected events."""
-    total, partial = np.zeros((x.shape[1], N_LANES)), np.zeros((x.shape[1], N_LANES), np.float32)
-    expected = np.empty((BLOCK_ROWS, N_LANES), np.float32)
-    for block in range(0, len(x), BLOCK_ROWS):
-        end = min(block + BLOCK_ROWS, len(x))
-        for row in range(block, end):
-            store(expected, row - block, load(weight, row) * load(hazard, item(hazard_of, row)))
-        add_transposed_product(x[block:end], expected, partial)
-        flush(partial, total)
-    return total

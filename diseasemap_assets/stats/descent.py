@@ -4,13 +4,13 @@ from typing import Protocol
 
 import numpy as np
 
-from .arrays import Array, kernel
+from .arrays import Array
+from .kernels.descent import steps_of
 
 MAX_STEPS, USUAL_STEPS, MAX_ATTEMPTS = 400, 25, 10
 # On unpenalised standardised columns: a prior SD of 300. It moves a sound fit's penalised coefficients by about 1e-8,
 # and keeps a confounder finite when some level or age has no case.
 LEAST_RIDGE = 1e-5
-MAX_SWEEPS = 2000
 SINGLE_PRECISION = 5e-7
 
 
@@ -54,13 +54,15 @@ class Descent:
             # A fit that is still going is near separation. Along its flat directions the gradient is mostly rounding,
             # so they are damped out of the test.
             is_late = n_steps >= USUAL_STEPS
-            flat = is_late * 1e-4 * np.einsum("mjj->mj", self.hessians).max(axis=1)
-            step, decrement = _steps(self.hessians, self.gradient, self.coef, l1, l2, flat, tolerance)
+            greatest_curvature = np.einsum("mjj->mj", self.hessians).max(axis=1)
+            flat = is_late * 1e-4 * greatest_curvature
+            step, decrement = steps_of(self.hessians, self.gradient, self.coef, l1, l2, flat, tolerance)
             is_done = decrement <= tolerance * (100 if is_late else 1) + self._noise()
             is_stale = np.abs(self.coef - self.curved_at)[~is_free].max(initial=0) > reach
             if is_done.all() and not is_stale:
                 break
-            if not is_fresh and (is_stale or (~is_done & (decrement > previous / 10)).any()):
+            is_slow = ~is_done & (decrement > previous / 10)
+            if not is_fresh and (is_stale or is_slow.any()):
                 self.hessians, self.curved_at, is_fresh = self.loss.curvature(self.coef), self.coef, True
                 continue
             self._move(None if is_late else step, l1, l2, is_free, tolerance)
@@ -71,7 +73,7 @@ class Descent:
         """The optima of the quadratic expansion about the last point evaluated. It costs no pass over the data."""
         is_free = l1 + l2 == 0
         l2 = np.where(is_free, LEAST_RIDGE, l2)
-        step, _ = _steps(self.hessians, self.gradient, self.coef, l1, l2, 0 * self.damping, tolerance)
+        step, _ = steps_of(self.hessians, self.gradient, self.coef, l1, l2, 0 * self.damping, tolerance)
         return self._after(step, is_free)
 
     def _after(self, step: Array, is_free: Array) -> Array:
@@ -93,7 +95,7 @@ class Descent:
         to_beat = self.value + penalty(self.coef) + self.loss.rounding + 3 * np.sqrt(self._noise())
         for attempt in range(MAX_ATTEMPTS):
             if step is None or self.damping.any():
-                step = _steps(self.hessians, self.gradient, self.coef, l1, l2, self.damping, tolerance)[0]
+                step = steps_of(self.hessians, self.gradient, self.coef, l1, l2, self.damping, tolerance)[0]
             # Newton's step in a log hazard or log odds overshoots by about an exponential.
             longest = np.maximum(np.abs(step * ~is_free).max(axis=1, keepdims=True), 1.0)
             coef = self.coef + step * (1 + np.log(longest)) / longest
@@ -105,70 +107,3 @@ class Descent:
                 return
             self.damping[is_worse] = np.maximum(self.damping[is_worse] * 4 ** (attempt + 1), 1e-3)
         self.loss.evaluate(self.coef)
-
-
-@kernel
-def _steps(
-    hessians: Array, gradient: Array, coef: Array, l1: Array, l2: Array, damping: Array, tolerance: float
-) -> tuple[Array, Array]:
-    steps, decrements = np.zeros_like(coef), np.empty(len(coef))
-    for model in range(len(coef)):
-        size = len(coef[model])
-        while size and l1[model, size - 1] == np.inf and coef[model, size - 1] == 0:
-            size -= 1  # the last columns are held at zero, as in a fit of the confounders alone
-        hessian, added = hessians[model, :size, :size].copy(), l2[model] + damping[model]
-        for j in range(size):
-            hessian[j, j] += added[j]
-        slope = gradient[model] + l2[model] * coef[model]
-        step = _quadratic_step(hessian, slope[:size].copy(), coef[model, :size], l1[model, :size], tolerance * 1e-4)
-        decrement = 0.0
-        for k in np.flatnonzero(step):  # with the l1 part, which still falls where the loss has no curvature
-            decrement += slope[k] * step[k] + l1[model, k] * (abs(coef[model, k] + step[k]) - abs(coef[model, k]))
-        steps[model, :size], decrements[model] = step, abs(decrement)
-    return steps, decrements
-
-
-@kernel
-def _quadratic_step(hessian: Array, slope: Array, coef: Array, l1: Array, tolerance: float) -> Array:
-    """Minimise slope.d + d'Hd / 2 + sum(l1 * |coef + d|). Overwrites `hessian` and `slope`.
-
-    Columns with no l1 penalty are eliminated first. They can be nearly collinear, as splines are, which would
-    stall the coordinate descent that handles the rest.
-    """
-    size = len(coef)
-    floor = np.abs(np.diag(hessian)) * 1e-14
-    is_eliminated = np.zeros(size, np.bool_)
-    for j in np.flatnonzero(l1 == 0):
-        if hessian[j, j] > floor[j]:
-            is_eliminated[j] = True
-            for k in np.flatnonzero(~is_eliminated):
-                ratio = hessian[k, j] / hessian[j, j]
-                slope[k] -= ratio * slope[j]
-                for i in range(size):
-                    hessian[k, i] -= ratio * hessian[j, i]
-
-    moved = coef.copy()
-    penalised = np.flatnonzero((l1 > 0) & (np.diag(hessian) > floor))
-    coordinate_descent(hessian, slope.copy(), moved, l1, penalised, tolerance)
-    step = moved - coef
-    for j in np.flatnonzero(is_eliminated)[::-1]:
-        step[j] = -(slope[j] + np.sum(hessian[j] * step)) / hessian[j, j]
-    return step
-
-
-@kernel
-def coordinate_descent(hessian: Array, slope: Array, coef: Array, l1: Array, columns: Array, tolerance: float) -> None:
-    """The lasso of a quadratic over `columns`. It moves `coef`, and keeps `slope` as the gradient there."""
-    for _ in range(MAX_SWEEPS):
-        progress = 0.0
-        for j in columns:
-            pull = hessian[j, j] * coef[j] - slope[j]
-            if coef[j] == 0 and abs(pull) <= l1[j]:
-                continue
-            best = np.sign(pull) * max(abs(pull) - l1[j], 0.0) / hessian[j, j]
-            change, coef[j] = best - coef[j], best
-            for k in range(len(slope)):
-                slope[k] += change * hessian[j, k]
-            progress += change**2 * hessian[j, j]
-        if progress <= tolerance:
-            break

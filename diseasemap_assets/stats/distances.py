@@ -1,17 +1,25 @@
 """Comparisons between estimates that are normal with known covariances."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc
 
 from .arrays import Array
 
+Z_95 = 1.959964  # half a 95% interval, in standard errors
 
-def chi_square(estimate: Array, cov: Array) -> tuple[float, float]:
-    """The Wald statistic for a mean of zero, and its p-value."""
+
+class Test(NamedTuple):
+    statistic: float
+    p: float
+
+
+def chi_square(estimate: Array, cov: Array) -> Test:
+    """Wald's test of a mean of zero."""
     statistic = float(estimate @ np.linalg.solve(cov, estimate))
-    return statistic, float(chdtrc(len(estimate), statistic))
+    return Test(statistic, float(chdtrc(len(estimate), statistic)))
 
 
 def benjamini_hochberg(p: Array) -> Array:

@@ -29,6 +29,11 @@ class Map(NamedTuple):
     silhouette: float
 
 
+class OtherScores(NamedTuple):
+    calinski_harabasz: float
+    davies_bouldin: float
+
+
 def grid(
     n_items: int, n_neighbors: Sequence[int], min_dist: Sequence[float], eps: Sequence[float], min_size: Sequence[int]
 ) -> list[Recipe]:
@@ -56,8 +61,10 @@ def best(maps: Sequence[Map]) -> Map:
 
 def continuum_like(profiles: Array, random: np.random.Generator) -> Array:
     """As many draws from one normal distribution with the profiles' own mean and covariance, of whatever rank."""
-    mean, n = profiles.mean(axis=0), len(profiles)
-    return np.asarray(mean + random.standard_normal((n, n)) @ (profiles - mean) / np.sqrt(n - 1))
+    n_profiles = len(profiles)
+    mean = profiles.mean(axis=0)
+    mixing = random.standard_normal((n_profiles, n_profiles))
+    return np.asarray(mean + mixing @ (profiles - mean) / np.sqrt(n_profiles - 1))
 
 
 def silhouette(points: Array, labels: Array) -> float:
@@ -70,14 +77,14 @@ def silhouette(points: Array, labels: Array) -> float:
     return float(silhouette_samples(points[is_clustered], labels[is_clustered]).sum() / len(labels))
 
 
-def other_scores(points: Array, labels: Array) -> tuple[float, float]:
-    """Calinski-Harabasz and Davies-Bouldin, of the clustered points."""
+def other_scores(points: Array, labels: Array) -> OtherScores:
+    """Of the clustered points."""
     from sklearn.metrics import calinski_harabasz_score, davies_bouldin_score
 
     points, labels = points[labels != NOISE], labels[labels != NOISE]
     if not 1 < len(np.unique(labels)) < len(labels):
-        return np.nan, np.nan
-    return float(calinski_harabasz_score(points, labels)), float(davies_bouldin_score(points, labels))
+        return OtherScores(np.nan, np.nan)
+    return OtherScores(float(calinski_harabasz_score(points, labels)), float(davies_bouldin_score(points, labels)))
 
 
 def _embed(profiles: Array, n_neighbors: int, min_dist: float, seed: int) -> Array:

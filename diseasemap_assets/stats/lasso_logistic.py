@@ -4,6 +4,8 @@ Only the penalties that could have the least held-out deviance are solved on the
 followed on the quadratic expansion about the best solution so far, which is enough to rule them out.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -31,32 +33,31 @@ class LassoFit(NamedTuple):
     converged: bool
 
 
-class _Solution(NamedTuple):
+@dataclass(frozen=True)
+class _Solution:
     descent: Descent  # as it stood at the last point evaluated
-    held_out: tuple[float, Array]
+    held_out_loss: float  # at that point
+    held_out_slopes: Array
     coef: Array
     converged: bool
 
     def deviance(self, coef: Array) -> tuple[float, float]:
         """The held-out deviance near this solution, and the part of it that is second order."""
-        (loss, slopes), step = self.held_out, (coef - self.descent.coef)[1:]
-        curved = np.sum((self.descent.hessians[1:] @ step[:, :, None])[:, :, 0] * step) / max(len(step) - 1, 1)
-        return 2 * (loss + np.sum(slopes * step)) + curved, curved
+        step = (coef - self.descent.coef)[1:]  # of each fold's model
+        n_training_folds = max(len(step) - 1, 1)
+        bent = (self.descent.hessians[1:] @ step[:, :, None])[:, :, 0]
+        second_order = np.sum(bent * step) / n_training_folds
+        first_order = np.sum(self.held_out_slopes * step)
+        return 2 * (self.held_out_loss + first_order) + second_order, second_order
+
+    @cached_property
+    def own_deviance(self) -> float:
+        return self.deviance(self.coef)[0]
 
 
-def _predicted_path(
-    solution: _Solution, position: int, penalties: Array, unit_l1: Array, margin: float
-) -> dict[int, tuple[Array, float]]:
-    """Other penalties' predicted solutions, each with the least by which its deviance exceeds this one's."""
-    path, own = {}, solution.deviance(solution.coef)[0]
-    for outwards in (range(position - 1, -1, -1), range(position + 1, len(penalties))):
-        for other in outwards:
-            coef = solution.descent.predict(penalties[other] * unit_l1, np.zeros_like(unit_l1), 10.0)
-            deviance, curved = solution.deviance(coef)
-            path[other] = coef, deviance - DOUBT * curved - own
-            if path[other][1] > HOPELESS + margin:
-                break
-    return path
+class _Prediction(NamedTuple):
+    coef: Array
+    least_excess: float  # of its held-out deviance over that of the solution from which it was predicted
 
 
 def fit_lasso_logistic(design: IndicatorDesign, outcome: int, n_penalties: int = 20, ratio: float = 1e-3) -> LassoFit:
@@ -64,53 +65,98 @@ def fit_lasso_logistic(design: IndicatorDesign, outcome: int, n_penalties: int =
 
     s is each indicator's SD over all rows. L runs from the smallest that zeroes every indicator to `ratio` of it.
     """
-    n_dense, share = design.rows.dense.shape[1], design.counts / design.n_rows
-    is_predictor = design.varies & (np.arange(len(share)) != outcome)
-    spread = np.where(is_predictor, np.sqrt(share * (1 - share)), np.inf)
-    n_cases = min(design.counts[outcome], design.n_rows - design.counts[outcome])
-    margin = DEVIANCE_MARGIN + (FEW_CASES / n_cases) ** 2
-    loss = LogisticLoss(design, outcome)
-    every = design.n_rows // SAMPLE_CONTROLS
-    sample = LogisticLoss(design, outcome, every) if every > 2 else loss
-    unit_l1 = np.outer(np.maximum(loss.trains_on @ np.diff(design.first_of_fold), 1), np.r_[np.zeros(n_dense), spread])
-    none = np.zeros_like(unit_l1)
-
-    start, only_confounders = none.copy(), np.where(unit_l1 > 0, np.inf, 0)
-    start[:, 0] = np.log(share[outcome] / (1 - share[outcome]))
-    rough = Descent(sample, start)
-    null = Descent(loss, rough.solve(only_confounders, none, 1.0)[0], rough.hessians)
-    step = null.solve(only_confounders, none, 1e-3)[0][0] - null.coef[0]
-    pull = np.abs(null.gradient[0] + null.hessians[0] @ step)[n_dense:] / spread
-    penalties = pull.max(initial=1e-9) / design.n_rows * np.geomspace(1, ratio, n_penalties)
-
-    def solve(position: int, descent: Descent, tolerance: float) -> _Solution:
-        coef, converged = descent.solve(penalties[position] * unit_l1, none, tolerance, HESSIAN_REACH)
-        solution = _Solution(descent, loss.held_out(), coef, bool(converged.all()))
-        # Where a confounder nearly separates the cases, a step that is nothing in training is much when held out.
-        is_unsettled = abs(solution.deviance(coef)[0] - 2 * solution.held_out[0]) > SETTLED_DEVIANCE
-        if tolerance > FINAL_DECREMENT and (is_unsettled or n_cases < FEW_CASES):
-            return solve(position, descent, tolerance / 100 if n_cases >= FEW_CASES else FINAL_DECREMENT)
-        return solution
-
-    # The best penalty is usually near one standard error of the score.
-    best = int(np.abs(np.log(penalties / np.sqrt(share[outcome] * (1 - share[outcome]) / design.n_rows))).argmin())
-    start = rough.solve(penalties[best] * unit_l1, none, ROUGH_DECREMENT)[0]
-    solved = {best: solve(best, Descent(loss, start), CLOSE_DECREMENT)}
-    path_of, path = best, _predicted_path(solved[best], best, penalties, unit_l1, margin)
-    while True:
-        deviance = {position: each.deviance(each.coef)[0] for position, each in solved.items()}
-        best = min(deviance, key=deviance.__getitem__)
-        if path_of != best:
-            path_of, path = best, _predicted_path(solved[best], best, penalties, unit_l1, margin)
-        unsure = [i for i in path if i not in solved and path[i][1] <= margin]
-        if not unsure:
-            break
-        nearest = min(unsure, key=lambda i: (abs(i - best), path[i][1]))
-        solved[nearest] = solve(nearest, solved[best].descent.moved_to(path[nearest][0]), CLOSE_DECREMENT)
-
-    close = [position for position in solved if deviance[position] <= deviance[best] + margin]
-    finals = {i: solve(i, solved[i].descent.moved_to(solved[i].coef), FINAL_DECREMENT) for i in sorted(close)}
-    best = min(finals, key=lambda i: finals[i].deviance(finals[i].coef)[0])
+    search = _PathSearch(design, outcome, np.geomspace(1, ratio, n_penalties))
+    finals = {position: search.polish(position, solution) for position, solution in search.contenders().items()}
+    best = _least_deviance(finals)
     # The largest penalty zeroes everything by definition, but sits on the edge of doing so.
-    chosen = finals[best].coef[0, n_dense:] if best else np.zeros(len(share))
-    return LassoFit(chosen, float(penalties[best]), penalties, finals[best].converged)
+    coef = finals[best].coef[0, search.n_dense :] if best else np.zeros(len(design.counts))
+    return LassoFit(coef, float(search.penalties[best]), search.penalties, finals[best].converged)
+
+
+def _least_deviance(solutions: dict[int, _Solution]) -> int:
+    return min(solutions, key=lambda position: solutions[position].own_deviance)
+
+
+class _PathSearch:
+    """One outcome's path of penalties. A penalty is known by its position on the path, from the largest."""
+
+    def __init__(self, design: IndicatorDesign, outcome: int, shares_of_largest: Array) -> None:
+        self.n_dense = design.rows.dense.shape[1]
+        self.n_cases = min(design.counts[outcome], design.n_rows - design.counts[outcome])
+        self.margin = DEVIANCE_MARGIN + (FEW_CASES / self.n_cases) ** 2
+        self.loss = LogisticLoss(design, outcome)
+
+        prevalence = design.counts / design.n_rows
+        variance = prevalence * (1 - prevalence)
+        is_predictor = design.varies & (np.arange(len(prevalence)) != outcome)
+        spread = np.where(is_predictor, np.sqrt(variance), np.inf)
+        n_training_rows = np.maximum(self.loss.trains_on @ np.diff(design.first_of_fold), 1)
+        self.unit_l1 = np.outer(n_training_rows, np.r_[np.zeros(self.n_dense), spread])
+        self.no_l2 = np.zeros_like(self.unit_l1)
+
+        intercept_only = np.zeros_like(self.unit_l1)
+        intercept_only[:, 0] = np.log(prevalence[outcome] / (1 - prevalence[outcome]))
+        every = design.n_rows // SAMPLE_CONTROLS
+        sample = LogisticLoss(design, outcome, every) if every > 2 else self.loss
+        self.rough = Descent(sample, intercept_only)
+
+        pull = np.abs(self._gradient_given_confounders()) / spread
+        self.penalties = pull.max(initial=1e-9) / design.n_rows * shares_of_largest
+        # The best penalty is usually near one standard error of the score.
+        score_se = np.sqrt(variance[outcome] / design.n_rows)
+        self.first_guess = int(np.abs(np.log(self.penalties / score_se)).argmin())
+
+    def _gradient_given_confounders(self) -> Array:
+        """Of the loss on all rows with respect to each indicator, at the fit of the confounders alone."""
+        only_confounders = np.where(self.unit_l1 > 0, np.inf, 0)
+        start, _ = self.rough.solve(only_confounders, self.no_l2, 1.0)
+        null = Descent(self.loss, start, self.rough.hessians)
+        coef, _ = null.solve(only_confounders, self.no_l2, 1e-3)
+        last_step = coef[0] - null.coef[0]
+        gradient = null.gradient[0] + null.hessians[0] @ last_step
+        return gradient[self.n_dense :]
+
+    def contenders(self) -> dict[int, _Solution]:
+        """The solutions within the margin of the least deviance, once every other penalty is ruled out."""
+        best = self.first_guess
+        start, _ = self.rough.solve(self.penalties[best] * self.unit_l1, self.no_l2, ROUGH_DECREMENT)
+        solved = {best: self._solve(best, Descent(self.loss, start), CLOSE_DECREMENT)}
+        path = self._predicted_path(solved[best], best)
+        while unsure := [other for other in path if other not in solved and path[other].least_excess <= self.margin]:
+            nearest = min(unsure, key=lambda other: (abs(other - best), path[other].least_excess))
+            descent = solved[best].descent.moved_to(path[nearest].coef)
+            solved[nearest] = self._solve(nearest, descent, CLOSE_DECREMENT)
+            if _least_deviance(solved) != best:
+                best = _least_deviance(solved)
+                path = self._predicted_path(solved[best], best)
+        limit = solved[best].own_deviance + self.margin
+        return {position: solved[position] for position in sorted(solved) if solved[position].own_deviance <= limit}
+
+    def polish(self, position: int, solution: _Solution) -> _Solution:
+        return self._solve(position, solution.descent.moved_to(solution.coef), FINAL_DECREMENT)
+
+    def _solve(self, position: int, descent: Descent, tolerance: float) -> _Solution:
+        l1 = self.penalties[position] * self.unit_l1
+        coef, converged = descent.solve(l1, self.no_l2, tolerance, HESSIAN_REACH)
+        held_out_loss, held_out_slopes = self.loss.held_out()
+        solution = _Solution(descent, held_out_loss, held_out_slopes, coef, bool(converged.all()))
+        if tolerance <= FINAL_DECREMENT:
+            return solution
+        if self.n_cases < FEW_CASES:
+            return self._solve(position, descent, FINAL_DECREMENT)
+        # Where a confounder nearly separates the cases, a step that is nothing in training is much when held out.
+        is_unsettled = abs(solution.own_deviance - 2 * held_out_loss) > SETTLED_DEVIANCE
+        return self._solve(position, descent, tolerance / 100) if is_unsettled else solution
+
+    def _predicted_path(self, solution: _Solution, position: int) -> dict[int, _Prediction]:
+        larger = range(position - 1, -1, -1)
+        smaller = range(position + 1, len(self.penalties))
+        path = {}
+        for outwards in (larger, smaller):
+            for other in outwards:
+                coef = solution.descent.predict(self.penalties[other] * self.unit_l1, self.no_l2, 10.0)
+                deviance, second_order = solution.deviance(coef)
+                path[other] = _Prediction(coef, deviance - DOUBT * second_order - solution.own_deviance)
+                if path[other].least_excess > HOPELESS + self.margin:
+                    break
+        return path

@@ -26,14 +26,18 @@ class MatchRate:
         is_positive = association > 0
         if is_positive.sum() < MIN_PAIRS:
             return None
-        thresholds = np.linspace(0, np.nextafter(np.sort(association)[-MIN_PAIRS], 0), N_THRESHOLDS)
+        # The last threshold is the highest that leaves enough pairs above it.
+        weakest_of_top = np.sort(association)[-MIN_PAIRS]
+        thresholds = np.linspace(0, np.nextafter(weakest_of_top, 0), N_THRESHOLDS)
         is_above = association[is_positive] > thresholds[:, None]
         trapezoid = np.r_[0.5, np.ones(N_THRESHOLDS - 2), 0.5] / (N_THRESHOLDS - 1)
         weights = (trapezoid / is_above.sum(axis=1)) @ is_above
         return cls(first[is_positive], second[is_positive], thresholds, is_above, weights)
 
     def _matches(self, labels: Array) -> Array:
-        return (labels[self.first] == labels[self.second]) & (labels[self.first] >= 0)
+        is_same = labels[self.first] == labels[self.second]
+        is_clustered = labels[self.first] >= 0
+        return is_same & is_clustered
 
     def curve(self, labels: Array) -> Array:
         return (self.is_above & self._matches(labels)).sum(axis=1) / self.is_above.sum(axis=1)

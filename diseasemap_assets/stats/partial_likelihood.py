@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Array, kernel
+from .arrays import Array
 from .compact import CompactMatrix
-from .risk_sets import RiskSets, cumulate, efron_sums
+from .kernels.partial_likelihood import read_pieces, residuals, sum_by_piece, systematic_sample
+from .kernels.risk_sets import RiskSets, cumulate, efron_sums
 
 RESIDUAL_CELLS = 24_000  # a block of residuals and multipliers that stays in the cache
 
@@ -34,7 +35,8 @@ class CoxProblem:
         is_case = np.zeros(len(self.x), bool)
         is_case[self.risk_sets.cases] = True
         importance = np.ones(len(self.x), np.float32) if importance is None else importance
-        rows, row_weight = _systematic_sample(importance, n_controls / max(float(importance.sum()), 1e-300), is_case)
+        rate = n_controls / max(float(importance.sum()), 1e-300)
+        rows, row_weight = systematic_sample(importance, rate, is_case)
         return CoxProblem(self.x.take(rows), self.risk_sets.take(rows), row_weight, self.case_x)
 
 
@@ -48,14 +50,14 @@ class Likelihood:
         if len(problem.row_weight):
             self.weight *= problem.row_weight
         self.case_weight = self.weight[sets.cases, None]
-        self.denominator = efron_sums(sets, _sum_by_piece(sets, self.weight), self.case_weight)
+        self.denominator = efron_sums(sets, sum_by_piece(sets, self.weight), self.case_weight)
         self.loglik = float(np.log(self.case_weight / self.denominator).sum())
 
     def expected_events(self, time_weight: Array | float = 1.0) -> Array:
         """Each row's weight times the cumulative hazard over its follow-up, with a weight on each case's jump."""
         sets = self.problem.risk_sets
         by_piece, at_own_time = cumulate(sets, np.reshape(time_weight, (-1, 1)) / self.denominator)
-        expected = _read_pieces(sets, self.weight, by_piece[:, 0])
+        expected = read_pieces(sets, self.weight, by_piece[:, 0])
         expected[sets.cases] += (self.case_weight * at_own_time)[:, 0]
         return expected
 
@@ -97,56 +99,12 @@ class Likelihood:
         problem, sets = self.problem, self.problem.risk_sets
         by_piece, at_own_time = cumulate(sets, self.risk_set_means / self.denominator)
         tied_means = np.add.reduceat(self.risk_set_means, sets.first_case[:-1]) / np.diff(sets.first_case)[:, None]
-        total = multipliers[sets.cases].T @ (
-            problem.case_x - tied_means[sets.case_time] + self.case_weight * at_own_time
-        )
+        at_own_event = problem.case_x - tied_means[sets.case_time] + self.case_weight * at_own_time
+        total = multipliers[sets.cases].T @ at_own_event
         block = np.empty((RESIDUAL_CELLS // problem.x.n_columns + 1, problem.x.n_columns), multipliers.dtype)
         for first in range(0, len(problem.x), len(block)):
             rows = multipliers[first : first + len(block)]
             x = problem.x.rows(first + np.arange(len(rows)))
-            _residuals(sets, x, self.weight, self.expected, by_piece, first, block[: len(rows)])
+            residuals(sets, x, self.weight, self.expected, by_piece, first, block[: len(rows)])
             total += rows.T @ block[: len(rows)]
         return total
-
-
-@kernel
-def _systematic_sample(importance: Array, rate: float, is_case: Array) -> tuple[Array, Array]:
-    rows, row_weight = np.empty(len(importance), np.int64), np.empty(len(importance))
-    n_taken, total, threshold = 0, 0.0, 0.5
-    for row in range(len(importance)):
-        chance = min(rate * importance[row], 1.0)
-        total += 0.0 if is_case[row] else chance
-        if is_case[row] or total >= threshold:
-            rows[n_taken], row_weight[n_taken] = row, 1.0 if is_case[row] else 1 / chance
-            n_taken += 1
-            threshold += total >= threshold
-    return rows[:n_taken], row_weight[:n_taken]
-
-
-@kernel
-def _sum_by_piece(sets: RiskSets, weight: Array) -> Array:
-    sums = np.zeros((len(sets.pieces.low), 1))
-    for row in range(len(weight)):
-        sums[sets.left[row], 0] += weight[row]
-        sums[sets.right[row], 0] += weight[row]
-    return sums
-
-
-@kernel
-def _read_pieces(sets: RiskSets, weight: Array, by_piece: Array) -> Array:
-    totals = np.empty(len(weight))
-    for row in range(len(weight)):
-        totals[row] = weight[row] * (by_piece[sets.left[row]] + by_piece[sets.right[row]])
-    return totals
-
-
-@kernel
-def _residuals(
-    sets: RiskSets, x: Array, weight: Array, expected: Array, by_piece: Array, first: int, out: Array
-) -> None:
-    """What each row from `first` on adds to the score by being at risk."""
-    for i in range(len(out)):
-        row = np.uint64(first + i)
-        left, right, row_weight, row_expected = sets.left[row], sets.right[row], weight[row], expected[row]
-        for j in range(x.shape[1]):
-            out[i, j] = row_weight * (by_piece[left, j] + by_piece[right, j]) - row_expected * x[i, j]

@@ -17,11 +17,14 @@ def mates(labels: Array) -> Array:
 
 
 def adjusted_rand(first: Array, second: Array) -> float:
-    a, b = mates(first), mates(second)
-    n_a, n_b = float(a.sum()), float(b.sum())
-    expected = n_a * n_b / max(len(a) * (len(a) - 1), 1)
-    room = (n_a + n_b) / 2 - expected
-    return float(((a & b).sum() - expected) / room) if room else 1.0
+    from sklearn.metrics import adjusted_rand_score
+
+    return float(adjusted_rand_score(_noise_apart(first), _noise_apart(second)))
+
+
+def _noise_apart(labels: Array) -> Array:
+    """The labels with each noise point in a cluster of its own."""
+    return np.where(labels >= 0, labels, -1 - np.arange(len(labels)))
 
 
 def shared_pairs(first: Array, second: Array) -> float:
@@ -37,10 +40,14 @@ def permutation_p(observed: float, draws: Array) -> float:
 
 def variance_between(labels: Array, values: Array) -> float:
     """The share of the clustered items' variance that lies between clusters."""
-    _, group = np.unique(labels[labels >= 0], return_inverse=True)
-    centred = values[labels >= 0] - values[labels >= 0].mean() if len(group) else np.empty(0)
+    is_clustered = labels >= 0
+    if not is_clustered.any():
+        return 0.0
+    _, cluster = np.unique(labels[is_clustered], return_inverse=True)
+    centred = values[is_clustered] - values[is_clustered].mean()
     total = centred @ centred
-    return float(np.sum(np.bincount(group, centred) ** 2 / np.bincount(group)) / total) if total > 1e-12 else 0.0
+    between = np.sum(np.bincount(cluster, centred) ** 2 / np.bincount(cluster))
+    return float(between / total) if total > 1e-12 else 0.0
 
 
 class Stability(NamedTuple):
@@ -50,20 +57,31 @@ class Stability(NamedTuple):
 
 
 def stability(labels: Array, resampled: Array) -> Stability:
-    """Jaccard overlaps with each row of `resampled`: of each item's mates, and of each cluster with its best match."""
-    original = mates(labels)
-    names = np.unique(labels[labels >= 0])
-    members = (labels == names[:, None]).astype(float)
-    pairs, items, clusters = np.zeros(original.shape), np.zeros(len(labels)), np.zeros(len(names))
-    for other in resampled:
-        together = mates(other)
-        pairs += together
-        either = (original | together).sum(axis=1)
-        items += np.where(either, (original & together).sum(axis=1) / np.maximum(either, 1), 1.0)
-        others = (other == np.unique(other[other >= 0])[:, None]).astype(float)
-        shared = members @ others.T
-        clusters += (shared / (members.sum(axis=1)[:, None] + others.sum(axis=1) - shared)).max(axis=1, initial=0)
-    n = len(resampled)
-    return Stability(
-        pairs / n, np.where(labels >= 0, items / n, np.nan), dict(zip(names.tolist(), (clusters / n).tolist()))
-    )
+    """Mean agreement of `labels` with each row of `resampled`."""
+    pairs = sum(mates(other) for other in resampled) / np.float64(len(resampled))
+    items = np.mean([_overlap_of_mates(labels, other) for other in resampled], axis=0)
+    clusters = np.mean([_overlap_with_best_match(labels, other) for other in resampled], axis=0)
+    names = np.unique(labels[labels >= 0]).tolist()
+    return Stability(np.asarray(pairs), np.where(labels >= 0, items, np.nan), dict(zip(names, clusters.tolist())))
+
+
+def _overlap_of_mates(labels: Array, other: Array) -> Array:
+    """For each item, the Jaccard overlap of its mates in the two clusterings; 1 if it has none in either."""
+    before, after = mates(labels), mates(other)
+    in_both = (before & after).sum(axis=1)
+    in_either = (before | after).sum(axis=1)
+    return np.where(in_either, in_both / np.maximum(in_either, 1), 1.0)
+
+
+def _overlap_with_best_match(labels: Array, other: Array) -> Array:
+    """For each cluster of `labels`, its greatest Jaccard overlap with a cluster of `other`."""
+    before, after = _members(labels), _members(other)
+    in_both = before @ after.T
+    in_either = before.sum(axis=1)[:, None] + after.sum(axis=1) - in_both
+    return (in_both / in_either).max(axis=1, initial=0)
+
+
+def _members(labels: Array) -> Array:
+    """A row for each cluster, with 1 for each item in it."""
+    clusters = np.unique(labels[labels >= 0])
+    return (labels == clusters[:, None]).astype(float)

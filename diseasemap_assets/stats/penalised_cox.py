@@ -6,12 +6,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.interpolate import BarycentricInterpolator
 
-from .arrays import Array, kernel
+from .arrays import Array
 from .compact import CompactMatrix
 from .cox_loss import CoxLoss
 from .descent import Descent
-from .lanes import N_LANES
-from .linear_algebra import partial_inverse
+from .kernels.lanes import N_LANES
+from .kernels.linear_algebra import partial_inverse
+from .kernels.penalised_cox import column_sums
 from .partial_likelihood import CoxProblem, Likelihood
 from .risk_sets import Timeline, build_risk_sets
 
@@ -36,23 +37,23 @@ class CoxDesign:
 
     @classmethod
     def of(cls, x: Array) -> CoxDesign:
-        rows, standard = np.arange(len(x)), np.empty(x.shape, np.float32)
+        rows = np.arange(len(x))
         centred = x - x[0]  # so that a constant column is exactly zero
-        mean, square = _column_sums(centred, rows) / len(x)
+        mean, square = column_sums(centred, rows) / len(x)
         scale = np.where(square > mean**2, np.sqrt(np.abs(square - mean**2)), 1.0)
         centred -= mean
+        standard = np.empty(x.shape, np.float32)
         np.divide(centred, scale, out=standard, casting="same_kind")
         leverage = np.einsum("ij,ij->i", standard, standard) + np.float32(1)
-        return cls(standard, scale, leverage, _column_sums(standard, rows))
+        return cls(standard, scale, leverage, column_sums(standard, rows))
 
     def spread(self, is_included: Array) -> Array:
         """Each column's sample SD over some rows. Most are included, so it is the others that are read."""
-        n, (total, squares) = (
-            np.count_nonzero(is_included),
-            self.sums - _column_sums(self.x, np.flatnonzero(~is_included)),
-        )
-        about_mean = squares - total**2 / n
-        return np.sqrt(np.where(about_mean > CONSTANT_BELOW * self.sums[1], about_mean, 0) / max(n - 1, 1))
+        n_included = np.count_nonzero(is_included)
+        total, squares = self.sums - column_sums(self.x, np.flatnonzero(~is_included))
+        about_mean = squares - total**2 / n_included
+        varies = about_mean > CONSTANT_BELOW * self.sums[1]
+        return np.sqrt(np.where(varies, about_mean, 0) / max(n_included - 1, 1))
 
 
 class CoxPath(NamedTuple):
@@ -73,14 +74,21 @@ class Penalty:
     kind: Literal["ridge", "lasso"] = "ridge"
 
 
-def _set_up(design: CoxDesign, time: Array, event: Array, penalty: Penalty) -> tuple[CoxProblem, Array, Array]:
-    """The problem, each column's SD, and each penalty's weight on each column."""
+class _SetUp(NamedTuple):
+    problem: CoxProblem
+    spread: Array  # each column's SD
+    strength: Array  # each penalty's weight on each column
+
+
+def _set_up(design: CoxDesign, time: Array, event: Array, penalty: Penalty) -> _SetUp:
     is_included = time > 0
     risk_sets = build_risk_sets(Timeline.of(time, event & is_included))
     spread = design.spread(is_included)
     m = len(risk_sets.cases) if penalty.per == "event" else np.count_nonzero(is_included)
-    strength = m * np.outer(penalty.sizes, penalty.is_penalised * spread ** (2 if penalty.kind == "ridge" else 1))
-    return CoxProblem.of(CompactMatrix.of(design.x, find_patterns=False), risk_sets), spread, strength
+    unit = spread**2 if penalty.kind == "ridge" else spread
+    strength = m * np.outer(penalty.sizes, penalty.is_penalised * unit)
+    matrix = CompactMatrix.of(design.x, find_patterns=False)
+    return _SetUp(CoxProblem.of(matrix, risk_sets), spread, strength)
 
 
 def ridge_shifts(
@@ -102,7 +110,8 @@ def fit_cox_path(design: CoxDesign, time: Array, event: Array, penalty: Penalty)
     Follow-up starts at time 0, and a row whose time is 0 or less is left out.
     """
     problem, spread, strength = _set_up(design, time, event, penalty)
-    none, penalties = np.zeros_like(strength), penalty.sizes
+    penalties = penalty.sizes
+    none = np.zeros_like(strength)
     l1, l2 = (none, strength) if penalty.kind == "ridge" else (strength, none)
 
     n_controls = SAMPLE_ROWS_PER_TERM * design.x.shape[1]
@@ -114,22 +123,24 @@ def fit_cox_path(design: CoxDesign, time: Array, event: Array, penalty: Penalty)
     # Eight penalties spread over the path are solved first, on the sample and then in full. The solutions are
     # smooth in the log penalty, so the others start so close that one pass usually confirms them.
     anchors = _spread_over(penalties)
-    rough = Descent(CoxLoss(sample), np.zeros_like(l1[anchors]), np.array([at_zero.information] * len(anchors)))
+    hessians_at_zero = np.array([at_zero.information] * len(anchors))
+    rough = Descent(CoxLoss(sample), np.zeros_like(l1[anchors]), hessians_at_zero)
     start, _ = rough.solve(l1[anchors], l2[anchors], ROUGH_DECREMENT)
     loss = CoxLoss(problem, design.leverage, n_controls)
     descent = Descent(loss, start)
-    coef, converged = np.zeros_like(l1), np.zeros(len(penalties), bool)
+    coef = np.zeros_like(l1)
+    converged = np.zeros(len(penalties), bool)
     coef[anchors], converged[anchors] = descent.solve(l1[anchors], l2[anchors], tolerance)
 
     others = np.setdiff1d(np.arange(len(penalties)), anchors)
     for first in range(0, len(others), N_LANES):
         batch = others[first : first + N_LANES]
-        log_anchors, log_batch = np.log(penalties[anchors]), np.log(penalties[batch])
+        log_anchors = np.log(penalties[anchors])
+        log_batch = np.log(penalties[batch])
         nearest = np.abs(log_batch[:, None] - log_anchors).argmin(axis=1)
         start = BarycentricInterpolator(log_anchors, coef[anchors], rng=0)(log_batch)
-        coef[batch], converged[batch] = Descent(loss, start, descent.hessians[nearest]).solve(
-            l1[batch], l2[batch], tolerance
-        )
+        from_nearby = Descent(loss, start, descent.hessians[nearest])
+        coef[batch], converged[batch] = from_nearby.solve(l1[batch], l2[batch], tolerance)
     return CoxPath(coef / design.scale, converged)
 
 
@@ -142,28 +153,20 @@ def _spread_over(penalties: Array) -> Array:
     points = logs[0] + np.ptp(logs) * (1 - np.cos(np.linspace(0, np.pi, N_LANES))) / 2
     chosen: list[int] = []
     for point in points:
-        chosen.append(next(int(i) for i in np.argsort(np.abs(logs - point)) if i not in chosen))
+        by_closeness = np.argsort(np.abs(logs - point)).tolist()
+        chosen.append(next(index for index in by_closeness if index not in chosen))
     return positions[sorted(chosen)]
 
 
 def _aliased(in_sample: Likelihood, problem: CoxProblem, spread: Array, l2: Array) -> Array:
     is_constant = spread == 0
-    for is_sample in (True, False):  # a column can be aliased in the sample alone
-        at_zero = in_sample if is_sample else Likelihood(problem, in_sample.coef)
+
+    def aliased_at(at_zero: Likelihood) -> Array:
         size = np.where(is_constant, np.inf, at_zero.size)
-        is_aliased = ~partial_inverse(at_zero.information + np.diag(l2), size)[0]
-        if (is_aliased == is_constant).all():
-            break
-    return is_aliased
+        has_information, _ = partial_inverse(at_zero.information + np.diag(l2), size)
+        return ~has_information
 
-
-@kernel
-def _column_sums(x: Array, rows: Array) -> Array:
-    """Of the values, and of their squares."""
-    sums = np.zeros((2, x.shape[1]))
-    for row in rows:
-        for j in range(x.shape[1]):
-            value = np.float64(x[row, j])
-            sums[0, j] += value
-            sums[1, j] += value * value
-    return sums
+    if (aliased_at(in_sample) == is_constant).all():
+        return is_constant
+    # A column can be aliased in the sample alone, so all rows decide.
+    return aliased_at(Likelihood(problem, in_sample.coef))

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from .arrays import Array
-from .linear_algebra import partial_inverse
+from .kernels.linear_algebra import partial_inverse
 from .partial_likelihood import Likelihood
 from .risk_sets import Timeline
 
@@ -29,13 +29,15 @@ def score_test(at: Likelihood, timeline: Timeline, is_fitted: Array, inverse: Ar
     """
     cases = at.problem.risk_sets.cases
     g = 1 - timeline.survival_before()[timeline.stop[cases] - 1]
-    cross, square = at.weighted_information(g), at.weighted_information(g * g)
+    cross = at.weighted_information(g)
+    square = at.weighted_information(g * g)
     regression = cross @ inverse
     score = g @ (at.problem.case_x - at.risk_set_means) - regression @ at.score
     variance = square - regression @ cross
 
     size = at.size * np.mean(g * g)
     is_tested, precision = partial_inverse(variance, np.where(is_fitted, size, np.inf))
-    chisq, df = float(score @ precision @ score), int(is_tested.sum())
+    chisq = float(score @ precision @ score)
+    df = int(is_tested.sum())
     term_chisq = score**2 / np.where(is_tested, np.diag(variance), np.nan)
     return PHTest(chisq, df, float(chdtrc(df, chisq)) if df else np.nan, term_chisq, chdtrc(1, term_chisq))

@@ -10,33 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, kernel
-from .lanes import leading_zeros
+from .arrays import Array
+from .kernels.risk_sets import Pieces, RiskSets, cut_into_pieces, net_entries
 from .ranks import count_at_most
-
-
-class Pieces(NamedTuple):
-    """Piece i is the event times `low[i]:high[i]` plus piece `inner[i]`, which comes earlier. Piece 0 is empty."""
-
-    low: Array
-    high: Array
-    inner: Array
-
-
-class RiskSets(NamedTuple):
-    """Event times are numbered through the strata in turn. A case's pieces stop short of its own event time."""
-
-    left: Array  # each row's two pieces
-    right: Array
-    pieces: Pieces
-    cases: Array  # rows with an event, in order of event time
-    first_case: Array  # the cases of event time k are cases[first_case[k]:first_case[k + 1]]
-    case_time: Array  # each case's event time
-    efron_share: Array  # how much of the tied cases' weight is still at risk, for each case in turn
-
-    def take(self, rows: Array) -> RiskSets:
-        """The same risk sets with only these rows, which must be ascending and include every case."""
-        return self._replace(left=self.left[rows], right=self.right[rows], cases=np.searchsorted(rows, self.cases))
 
 
 class Timeline(NamedTuple):
@@ -55,7 +31,7 @@ class Timeline(NamedTuple):
         return cls(times, start, count_at_most(times, time), cases)
 
     def n_at_risk(self) -> Array:
-        return np.cumsum(_net_entries(self.start, self.stop, len(self.times) + 1))[:-1]
+        return np.cumsum(net_entries(self.start, self.stop, len(self.times) + 1))[:-1]
 
     def n_events(self) -> Array:
         return np.bincount(self.stop[self.cases] - 1, minlength=len(self.times))
@@ -67,112 +43,25 @@ class Timeline(NamedTuple):
 
 def build_risk_sets(timeline: Timeline, strata: Array | None = None) -> RiskSets:
     """`strata` holds small whole numbers. A row whose follow-up is empty is in no risk set."""
-    start, stop, cases = timeline.start, timeline.stop, timeline.cases
-    n_times = len(timeline.times)
-    if strata is not None:
-        shift = np.multiply(
-            strata, n_times + 1, dtype=np.int32 if (strata.max() + 1.0) * (n_times + 1) < 2**31 else np.int64
-        )
-        exits = shift + stop
-        stratum_times = np.unique(exits[cases])
-        shift += start
-        start, stop = count_at_most(stratum_times, shift), count_at_most(stratum_times, exits)
-        n_times = len(stratum_times)
-    else:
-        stop = stop.copy()
-    stop[cases] -= 1
+    times, start, stop, cases = timeline if strata is None else _end_to_end(timeline, strata)
+    stop = stop.copy()
+    stop[cases] -= 1  # a case's own time is dealt with apart, for Efron's ties
     cases = cases[np.argsort(stop[cases], kind="stable")]
     case_time = stop[cases]
-    first_case = np.searchsorted(case_time, np.arange(n_times + 1))
-    efron_share = 1 - (np.arange(len(cases)) - first_case[case_time]) / np.diff(first_case)[case_time]
-    left, right, low, high, inner = _cut_into_pieces(start, stop, n_times)
+    first_case = np.searchsorted(case_time, np.arange(len(times) + 1))
+    place_in_tie = np.arange(len(cases)) - first_case[case_time]
+    size_of_tie = np.diff(first_case)[case_time]
+    efron_share = 1 - place_in_tie / size_of_tie
+    left, right, low, high, inner = cut_into_pieces(start, stop, len(times))
     return RiskSets(left, right, Pieces(low, high, inner), cases, first_case, case_time, efron_share)
 
 
-@kernel
-def _net_entries(start: Array, stop: Array, size: int) -> Array:
-    counts = np.zeros((2, size), np.int32)
-    for row in range(len(start)):
-        counts[0, np.uint32(start[row])] += 1
-        counts[1, np.uint32(stop[row])] += 1
-    return counts[0] - counts[1]
-
-
-@kernel
-def _cut_into_pieces(start: Array, stop: Array, n_times: int) -> tuple[Array, Array, Array, Array, Array]:
-    # Slot (level, k) is the piece from time k to the middle of k's block of 2 ** (level + 1) times. The last
-    # level holds pieces that start at time 0, so follow-up with no delayed entry is a single piece.
-    from_zero = 64 - leading_zeros(n_times)
-    empty = (from_zero + 1) * n_times
-    piece_of_slot = np.zeros(empty + 1, np.int32)
-    left, right = np.empty(len(start), np.uint32), np.empty(len(start), np.uint32)
-    for row in range(len(start)):
-        first, last = np.int64(start[row]), np.int64(stop[row]) - 1
-        level = from_zero if first == 0 else 63 - leading_zeros((first ^ last) | 1)
-        left[row] = level * n_times + first if 0 < first < last else empty
-        right[row] = level * n_times + last if first <= last else empty
-        piece_of_slot[left[row]] = piece_of_slot[right[row]] = 1
-    piece_of_slot[empty] = 0
-
-    size = piece_of_slot.sum() + 1
-    low, high, inner = np.zeros(size, np.int32), np.zeros(size, np.int32), np.zeros(size, np.int32)
-    piece = 0
-    for level in range(from_zero + 1):
-        half = 1 << level
-        for block in range(0, n_times, half):
-            end = min(block + half, n_times)
-            grows_right = level == from_zero or (block & half) > 0
-            edge, previous = (block if grows_right else end), 0
-            for k in range(block, end) if grows_right else range(end - 1, block - 1, -1):
-                if piece_of_slot[level * n_times + k]:
-                    piece += 1
-                    piece_of_slot[level * n_times + k] = piece
-                    low[piece], high[piece] = (edge, k + 1) if grows_right else (k, edge)
-                    inner[piece], previous, edge = previous, piece, k + grows_right
-    for row in range(len(start)):
-        left[row], right[row] = piece_of_slot[left[row]], piece_of_slot[right[row]]
-    return left, right, low, high, inner
-
-
-@kernel
-def efron_sums(risk_sets: RiskSets, by_piece: Array, by_case: Array) -> Array:
-    """Sums over each case's risk set, with tied cases leaving in equal shares. Overwrites `by_piece`."""
-    low, high, inner = risk_sets.pieces
-    width = by_piece.shape[1]
-    survivors = np.zeros((len(risk_sets.first_case) - 1, width))
-    for piece in range(len(low) - 1, 0, -1):
-        for k in range(low[piece], high[piece]):
-            for j in range(width):
-                survivors[k, j] += by_piece[piece, j]
-        for j in range(width):
-            by_piece[inner[piece], j] += by_piece[piece, j]
-    tied = np.zeros_like(survivors)
-    for case, k in enumerate(risk_sets.case_time):
-        for j in range(width):
-            tied[k, j] += by_case[case, j]
-    sums = np.empty((len(by_case), width))
-    for case, k in enumerate(risk_sets.case_time):
-        for j in range(width):
-            sums[case, j] = survivors[k, j] + risk_sets.efron_share[case] * tied[k, j]
-    return sums
-
-
-@kernel
-def cumulate(risk_sets: RiskSets, jumps: Array) -> tuple[Array, Array]:
-    """The transpose of `efron_sums`: one jump a case, totalled over each piece and at each case's own time."""
-    low, high, inner = risk_sets.pieces
-    width = jumps.shape[1]
-    for_survivors = np.zeros((len(risk_sets.first_case) - 1, width))
-    for_tied = np.zeros_like(for_survivors)
-    for case, k in enumerate(risk_sets.case_time):
-        for j in range(width):
-            for_survivors[k, j] += jumps[case, j]
-            for_tied[k, j] += risk_sets.efron_share[case] * jumps[case, j]
-    by_piece = np.zeros((len(low), width))
-    for piece in range(1, len(low)):
-        for j in range(width):
-            by_piece[piece, j] = by_piece[inner[piece], j]
-        for k in range(low[piece], high[piece]):
-            for j in range(width):
-                by_piece[piece, j] += for_survivors[k, j]
-    return by_piece, for_tied[risk_sets.case_time]
+def _end_to_end(timeline: Timeline, strata: Array) -> Timeline:
+    """One timeline in which each stratum follows the last, so that no two strata share a risk set."""
+    stratum_length = len(timeline.times) + 1
+    fits_32_bits = (strata.max() + 1.0) * stratum_length < 2**31
+    entries = np.multiply(strata, stratum_length, dtype=np.int32 if fits_32_bits else np.int64)
+    exits = entries + timeline.stop
+    entries += timeline.start
+    times = np.unique(exits[timeline.cases])
+    return Timeline(times, count_at_most(times, entries), count_at_most(times, exits), timeline.cases)

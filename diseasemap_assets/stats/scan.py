@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from .arrays import Array, kernel
+from .arrays import Array
 from .compact import CompactMatrix
 from .cox import CoxFit, fit_timeline
+from .kernels.scan import moments
 from .risk_sets import Timeline
 
 
@@ -27,18 +28,40 @@ class Exposures:
 
     @classmethod
     def of(cls, exposures: Array, confounders: Array) -> Exposures:
-        basis = np.c_[np.ones(len(confounders)), confounders - confounders.mean(axis=0)]
-        gram, is_measured = basis.T @ basis, ~np.isnan(exposures)
+        centred = confounders - confounders.mean(axis=0)
+        basis = np.c_[np.ones(len(centred)), centred]
+        gram = basis.T @ basis
+        is_measured = ~np.isnan(exposures)
         values = np.zeros(exposures.shape, np.float32)
         for row, (exposure, has_it) in enumerate(zip(exposures, is_measured, strict=True)):
-            if has_it.sum() > 1 and np.ptp(exposure[has_it]) > 0:
-                standard = np.where(has_it, exposure - exposure[has_it].mean(), 0) / exposure[has_it].std(ddof=1)
-                absent = basis[~has_it]
-                slopes = np.linalg.lstsq(gram - absent.T @ absent, standard @ basis, rcond=1e-10)[0]
-                rest = np.where(has_it, standard - basis @ slopes, 0)
-                values[row] = rest if rest @ rest > 1e-10 * has_it.sum() else 0
+            values[row] = _residual(exposure, has_it, basis, gram)
         confounders = np.ascontiguousarray(confounders)
         return cls(confounders, CompactMatrix.of(confounders), values, is_measured)
+
+
+def _residual(exposure: Array, has_it: Array, basis: Array, gram: Array) -> Array | float:
+    """The exposure in SD units less its regression on `basis`, or zero if that leaves nothing."""
+    measured = exposure[has_it]
+    if len(measured) < 2 or np.ptp(measured) == 0:
+        return 0.0
+    standard = np.where(has_it, exposure - measured.mean(), 0) / measured.std(ddof=1)
+    absent = basis[~has_it]
+    gram_of_measured = gram - absent.T @ absent
+    slopes = np.linalg.lstsq(gram_of_measured, standard @ basis, rcond=1e-10)[0]
+    residual = np.where(has_it, standard - basis @ slopes, 0)
+    return residual if residual @ residual > 1e-10 * len(measured) else 0.0
+
+
+class _Scores(NamedTuple):
+    score: Array
+    variance: Array
+    skew: Array
+
+
+class _Estimate(NamedTuple):
+    log_hr: float
+    se: float
+    p: float
 
 
 class Scan(NamedTuple):
@@ -66,7 +89,9 @@ def scan(exposures: Exposures, time: Array, event: Array, refit_below: float = 0
     is_tested = (n_cases >= min_cases) & (variance > 1e-9 * n_cases)
     variance = np.where(is_tested, variance, np.nan)
     z = score / np.sqrt(variance)
-    log_hr, se, p = score / variance, 1 / np.sqrt(variance), _two_sided(_without_skew(z, skew))
+    log_hr = score / variance
+    se = 1 / np.sqrt(variance)
+    p = _two_sided(_without_skew(z, skew))
 
     is_exact = np.minimum(p, _two_sided(z)) < refit_below
     for row in np.flatnonzero(is_exact).tolist():
@@ -74,36 +99,29 @@ def scan(exposures: Exposures, time: Array, event: Array, refit_below: float = 0
     return Scan(n_cases, log_hr, se, p, is_exact)
 
 
-def _score_statistics(exposures: Exposures, expected: Array, event: Array) -> tuple[Array, Array, Array]:
+def _score_statistics(exposures: Exposures, expected: Array, event: Array) -> _Scores:
+    """Each exposure's score at a hazard ratio of 1, given each row's `expected` events under the confounders."""
     centred = exposures.confounders - expected @ exposures.confounders / expected.sum()
     basis = np.c_[np.ones(len(expected)), centred]
-    weighted = basis * expected[:, None]
-    products = (exposures.values @ np.c_[event - expected, weighted].astype(np.float32)).astype(float)
-    score, cross = products[:, 0], products[:, 1:]
-    mass, square, cube = _moments(exposures.values, exposures.is_measured, expected.astype(np.float32))
-    share = np.maximum(mass / expected.sum(), 1e-12)
-    explained = np.sum(cross @ np.linalg.pinv(basis.T @ weighted, hermitian=True) * cross, axis=1) / share
-    mean = cross[:, 0] / np.maximum(mass, 1e-12)
-    variance = square - explained
+    weighted_basis = basis * expected[:, None]
+    martingale_residuals = event - expected
+    products = (exposures.values @ np.c_[martingale_residuals, weighted_basis].astype(np.float32)).astype(float)
+    score, with_basis = products[:, 0], products[:, 1:]
+    total = with_basis[:, 0]
+
+    # Sums over the measured people, weighted by their expected events.
+    n_expected, square, cube = moments(exposures.values, exposures.is_measured, expected.astype(np.float32))
+    share_measured = np.maximum(n_expected / expected.sum(), 1e-12)
+    inverse_gram = np.linalg.pinv(basis.T @ weighted_basis, hermitian=True)
+    explained = np.sum(with_basis @ inverse_gram * with_basis, axis=1) / share_measured
+    mean = total / np.maximum(n_expected, 1e-12)
+    third_moment = cube - 3 * mean * square + 2 * n_expected * mean**3
+
     # Chance puts more or fewer cases among the measured than the confounder model expects. The test conditions on it.
-    surplus = exposures.is_measured[:, event].sum(axis=1) / np.maximum(mass, 1e-12)
-    third = (cube - 3 * mean * square + 2 * mass * mean**3) * surplus
-    variance = np.maximum(variance * surplus, 1e-30)
-    return score - (surplus - 1) * cross[:, 0], variance, third / variance**1.5
-
-
-@kernel
-def _moments(values: Array, is_measured: Array, weight: Array) -> Array:
-    sums = np.zeros((3, len(values)))
-    for row in range(len(values)):
-        mass = square = cube = np.float32(0)
-        for i in range(values.shape[1]):
-            weighted_square = weight[i] * values[row, i] * values[row, i]
-            mass += weight[i] * np.float32(is_measured[row, i])
-            square += weighted_square
-            cube += weighted_square * values[row, i]
-        sums[0, row], sums[1, row], sums[2, row] = mass, square, cube
-    return sums
+    n_observed = exposures.is_measured[:, event].sum(axis=1)
+    surplus = n_observed / np.maximum(n_expected, 1e-12)
+    variance = np.maximum((square - explained) * surplus, 1e-30)
+    return _Scores(score - (surplus - 1) * total, variance, third_moment * surplus / variance**1.5)
 
 
 def _without_skew(z: Array, skew: Array) -> Array:
@@ -116,19 +134,22 @@ def _two_sided(z: Array | float) -> Array:
     return np.asarray(2 * ndtr(-np.abs(z)))
 
 
-def _refit(
-    exposures: Exposures, row: int, time: Array, event: Array, null: CoxFit, guess: float
-) -> tuple[float, float, float]:
+def _refit(exposures: Exposures, row: int, time: Array, event: Array, null: CoxFit, guess: float) -> _Estimate:
+    """The exact fit of one exposure, in the people who have it."""
     has_it = exposures.is_measured[row]
-    start = np.nan_to_num(null.coef)
     timeline = Timeline.of(np.where(has_it, time, 0), event & has_it)
     if not has_it.all():
-        null = fit_timeline(exposures.null_design, timeline, start=start)
+        null = fit_timeline(exposures.null_design, timeline, start=np.nan_to_num(null.coef))
     x = np.concatenate([exposures.confounders, exposures.values[row, :, None]], axis=1)
-    fit = fit_timeline(CompactMatrix.of(x), timeline, start=np.r_[np.nan_to_num(null.coef), np.clip(guess, -0.3, 0.3)])
+    start = np.r_[np.nan_to_num(null.coef), np.clip(guess, -0.3, 0.3)]
+    fit = fit_timeline(CompactMatrix.of(x), timeline, start=start)
     log_hr, se = fit.coef[-1], fit.se[-1]
     if np.isnan(log_hr):
-        return np.nan, np.nan, np.nan
+        return _Estimate(np.nan, np.nan, np.nan)
+
     # Wald's p-value is far too small for a skewed exposure with few cases. Barndorff-Nielsen's r* is not.
-    root = np.sign(log_hr) * np.sqrt(max(2 * (fit.loglik - null.loglik), 0))
-    return log_hr, se, float(_two_sided(root + np.log(log_hr / se / root) / root if abs(root) > 0.1 else root))
+    likelihood_ratio = max(2 * (fit.loglik - null.loglik), 0)
+    signed_root = np.sign(log_hr) * np.sqrt(likelihood_ratio)
+    wald = log_hr / se
+    correction = np.log(wald / signed_root) / signed_root if abs(signed_root) > 0.1 else 0.0
+    return _Estimate(log_hr, se, float(_two_sided(signed_root + correction)))

@@ -173,7 +173,8 @@ def _is_stray(tally: _Tally) -> Array:
 
 def _last_before_gap(tally: _Tally, width: float) -> float:
     """The value above which there is a wide empty stretch, or infinity. All values are positive."""
-    gaps, n_up_to = np.diff(np.log(tally.values)), np.cumsum(tally.counts)[:-1]
+    gaps = np.diff(np.log(tally.values))
+    n_up_to = np.cumsum(tally.counts)[:-1]
     fewest_below = (1 - RARE if len(tally.values) <= MOST_LEVELS else 0.5) * tally.n
     for position in np.flatnonzero((gaps > SMALLEST_GAP + 1e-9) & (n_up_to >= max(fewest_below, FEWEST_VALUES))):
         spread = tally[: position + 1].log_spread

@@ -7,13 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import FORMULA_NAME, QUICK, atlas_path, cli, run, table, write_files
 
-from diseasemap_assets.atlas.disclosure import Disclosure
-from diseasemap_assets.atlas.file import PUBLISHED
+from diseasemap_assets.atlas.disclosure import opened
+from diseasemap_assets.atlas.tables import PUBLISHED
 from diseasemap_assets.declarations.bases import age_bands
-from diseasemap_assets.report.catalogue import DISEASE_FIGURES, FIGURES, made
+from diseasemap_assets.declarations.counts import Disclosure
+from diseasemap_assets.report.catalogue import DISEASE_FIGURES, FIGURES, drawn
 from diseasemap_assets.report.methods_text import methods_markdown
-from diseasemap_assets.report.results import opened
-from diseasemap_assets.schemas import count_columns
 
 # Columns that start with n_ and do not count people.
 NOT_PEOPLE = (
@@ -37,7 +36,7 @@ def test_every_count_of_people_is_marked_for_protection():
         column
         for schema in PUBLISHED.values()
         for column in schema.columns
-        if re.search("(^|_)n(_|$)", column) and column not in count_columns(schema)
+        if re.search("(^|_)n(_|$)", column) and column not in schema.count_columns
     }
     assert unmarked == set(NOT_PEOPLE)
 
@@ -65,7 +64,7 @@ def test_every_exported_count_is_protected(exported, simulated):
     counts = {
         cell
         for path in exported.glob("tables/*.csv")
-        for column in count_columns(PUBLISHED[path.stem])
+        for column in PUBLISHED[path.stem].count_columns
         for cell in pl.read_csv(path, infer_schema=False)[column].drop_nulls()
     }
     assert len(counts) > 100 and {cell for cell in counts if not cell.endswith("0")} <= {"10 or fewer"}
@@ -95,7 +94,7 @@ def test_every_figure_is_exported_and_says_that_it_is_simulated(exported, simula
         for path in drawings
     )
     with opened(atlas_path(simulated)) as results:
-        assert set(FIGURES | DISEASE_FIGURES) - set(made(FIGURES | DISEASE_FIGURES, results)) <= {
+        assert set(FIGURES | DISEASE_FIGURES) - set(drawn(FIGURES | DISEASE_FIGURES, results)) <= {
             "sex_differences_without_bmi"
         }
     assert len(drawings) > 60 and "not empty" in cli("export", simulated, exported, ok=False)

@@ -4,10 +4,10 @@ import pyreadstat
 import pytest
 from support import cohort_of, variables_of, write_files
 
-from diseasemap_assets.comorbidity.sources import discharge_source
-from diseasemap_assets.errors import StudyError
-from diseasemap_assets.sources import nis
-from diseasemap_assets.sources.nis import read_nis
+from diseasemap_assets.analyses.comorbidity.sources import discharge_source
+from diseasemap_assets.plumbing.errors import StudyError
+from diseasemap_assets.sources.nis import reader as nis
+from diseasemap_assets.sources.nis.reader import read_nis
 
 OMOP = {
     "person.csv": "person_id,gender_concept_id,year_of_birth\n-9000000000000000001,8532,1960\n2,8507,1950\n3,0,1950\n",

@@ -4,13 +4,11 @@ import io
 import polars as pl
 import pytest
 import xlsxwriter
-from support import cli, cohort_of, variables_of, write_files
+from support import cli, cohort_of, context_of, variables_of, write_files
 
-from diseasemap_assets.errors import StudyError
-from diseasemap_assets.outcomes.builtin import builtin_list
-from diseasemap_assets.outcomes.lists import disease_lists
+from diseasemap_assets.outcomes.vocabularies.builtin import builtin_list
 from diseasemap_assets.outcomes.vocabularies.icd10 import categories, chapter
-from diseasemap_assets.study import Study
+from diseasemap_assets.plumbing.errors import StudyError
 
 SETTINGS = '[risk_factors]\ncovariates = ["bmi", "smoking"]\n[biomarkers]\nenabled = false\n'
 PEOPLE = """person_id,sex,birth_date,entry_date,exit_date,bmi,smoking
@@ -34,12 +32,12 @@ def study_with(folder, release="", **files):
 
 
 def everything(folder):
-    cohort, study = cohort_of(folder), Study.at(folder)
+    cohort = cohort_of(folder)
     return (
         cohort.members.rows(),
         cohort.variables.rows(),
         sorted(cohort.diagnoses.rows()),
-        disease_lists(study, study.release()),
+        context_of(folder).lists,
     )
 
 
@@ -227,7 +225,7 @@ def test_code_ranges_and_separators(tmp_path):
 
 
 def test_the_builtin_list_covers_icd10_once_and_follows_the_papers_chapters():
-    diseases = builtin_list("risk_factors")
+    diseases = builtin_list(is_by_chapter=True)
     codes = [code for disease in diseases for code in disease.codes]
     assert len(codes) == len(set(codes)) and {code[:3] for code in codes} == set(categories())
     assert all(disease.is_excluded for disease in diseases if disease.name[0] in "OPQTUVWXYZ")

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diseasemap_assets.outcomes.coding import codes_in
-from diseasemap_assets.outcomes.vocabularies import VOCABULARIES, icd10
+from diseasemap_assets.outcomes.vocabularies import icd9, icd10
+from diseasemap_assets.outcomes.vocabularies.icd_records import codes_in
+from diseasemap_assets.sources.files.spellings import as_list, day_numbers, numbers_with, one_spelling
 from diseasemap_assets.sources.records import day_number
-from diseasemap_assets.sources.spellings import as_list, day_numbers, numbers_with, one_spelling
-from diseasemap_assets.sources.ukb_fields import Column, first_occurrence_fields, parse_column
+from diseasemap_assets.sources.ukb.fields import Column, first_occurrence_fields, parse_column
 
 dates = st.dates(date(1900, 1, 1), date(2099, 12, 31))
 UNAMBIGUOUS = [
@@ -45,7 +45,9 @@ def test_numeric_dates_follow_the_order(day, mark):
         assert day_numbers(pl.Series([mark.join(map(str, parts))]), order)[0] == day_number(day)
 
 
-@pytest.mark.parametrize("text", ["03/04/10", "2010-02-30", "40179", "2010", "2010-03-1x", "soon"])
+@pytest.mark.parametrize(
+    "text", ["03/04/10", "2010-02-30", "40179", "2010", "2010-03-1x", "soon", "201011", "1 May 10"]
+)
 def test_what_is_not_a_date_is_not_read(text):
     assert day_numbers(pl.Series([text]), "day_first")[0] is None
 
@@ -123,7 +125,7 @@ def test_chapters(code, chapter):
 
 def test_cancers():
     assert [icd10.is_cancer(code) for code in ("C00", "C4A", "C97", "C449", "D05")] == [True, True, True, False, False]
-    old = [VOCABULARIES["icd9"].is_cancer(code) for code in ("1400", "2089", "1733", "209", "V10")]
+    old = [icd9.is_cancer(code) for code in ("1400", "2089", "1733", "209", "V10")]
     assert old == [True, True, False, False, False]
 
 

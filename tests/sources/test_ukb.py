@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from support import cohort_of, variables_of, write_files
 
-from diseasemap_assets.errors import StudyError
+from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.simulate.scenario import LAYOUTS, UKB_LAYOUTS, Scenario
 from diseasemap_assets.simulate.study_folder import write_study
 
@@ -62,6 +62,7 @@ def by_rap(tmp_path_factory):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS[1:])
+@pytest.mark.slow
 def test_every_layout_gives_the_same_tables(layout, by_rap, tmp_path):
     is_ukb = layout in UKB_LAYOUTS
     members, variables, firsts = as_analysed(tmp_path, layout, cancer_registry=is_ukb)

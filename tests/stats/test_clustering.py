@@ -1,24 +1,19 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import integrate, linalg, stats
-from sklearn.metrics import adjusted_rand_score
 
-from diseasemap_assets.biomarkers.mapping import map_profiles
-from diseasemap_assets.biomarkers.similarity import Profiles
-from diseasemap_assets.fitting import Fitter, local_workers
-from diseasemap_assets.outcomes.incidence import incidence_curves
-from diseasemap_assets.settings import MapSettings
+from diseasemap_assets.analyses.biomarkers.mapping import map_profiles
+from diseasemap_assets.analyses.biomarkers.settings import MapSettings
+from diseasemap_assets.analyses.biomarkers.similarity import profiles_in
+from diseasemap_assets.analyses.overview.incidence import incidence_curves
+from diseasemap_assets.modelling.fitter import Fitter, local_workers
 from diseasemap_assets.stats.distances import Bhattacharyya
 from diseasemap_assets.stats.embedding import silhouette
 from diseasemap_assets.stats.hierarchy import Curve, cluster_curve, cochran_q, cut, ward
 from diseasemap_assets.stats.match_rate import MatchRate
 from diseasemap_assets.stats.partitions import adjusted_rand, shared_pairs, stability
-
-labelings = st.lists(st.integers(0, 3), min_size=12, max_size=12).map(np.array)
 
 
 def random_fits(n, seed):
@@ -69,12 +64,10 @@ def test_cochrans_q_is_calibrated():
     assert stats.kstest([cochran_q(labels, means, covs)[2] for means in draws], "uniform").pvalue > 0.01
 
 
-@given(labelings, labelings)
-def test_the_rand_index_is_scikit_learns_with_noise_as_singletons(first, second):
-    singletons = np.where(first == 0, 100 + np.arange(12), first)
-    assert adjusted_rand(np.where(first == 0, -1, first), second) == pytest.approx(
-        adjusted_rand_score(singletons, second)
-    )
+def test_noise_points_share_no_cluster_in_the_rand_index():
+    # One pair is together in both, of 1 and 2 that are together in each, and of 6 in all.
+    expected = (1 - 1 * 2 / 6) / ((1 + 2) / 2 - 1 * 2 / 6)
+    assert adjusted_rand(np.array([1, 1, -1, -1]), np.array([1, 1, 2, 2])) == pytest.approx(expected)
 
 
 def test_shared_pairs_and_stability_by_hand():
@@ -110,7 +103,7 @@ def mapped(values, shuffle_rows=False):
         orient="row",
     )
     with local_workers(1) as workers:
-        profiles = Profiles.of(rows.sample(fraction=1, shuffle=shuffle_rows, seed=0))
+        profiles = profiles_in(rows.sample(fraction=1, shuffle=shuffle_rows, seed=0))
         return map_profiles(
             Fitter(workers),
             {"ridge": profiles},
@@ -120,6 +113,7 @@ def mapped(values, shuffle_rows=False):
         )
 
 
+@pytest.mark.slow
 def test_a_map_of_noise_says_so_whatever_the_order_of_its_input():
     noise = [np.random.default_rng(seed).normal(size=(40, 12)) for seed in range(5)]
     atlases = [mapped(values) for values in noise]

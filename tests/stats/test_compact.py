@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from diseasemap_assets.stats import compact, fit_cox
 from diseasemap_assets.stats.compact import CompactMatrix
-from diseasemap_assets.stats.linear_algebra import partial_inverse
+from diseasemap_assets.stats.kernels.linear_algebra import partial_inverse
 from diseasemap_assets.stats.ranks import count_at_most
 
 seeds = st.integers(0, 10_000)

@@ -5,8 +5,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.covariance import graphical_lasso
 
-from diseasemap_assets.biomarkers.similarity import Profiles, network
-from diseasemap_assets.fitting import Fitter, local_workers
+from diseasemap_assets.analyses.biomarkers.network import cross_validated_network
+from diseasemap_assets.modelling.fits import FitKey
+from diseasemap_assets.modelling.fitter import Fitter, local_workers
+from diseasemap_assets.modelling.profiles import Profiles
 from diseasemap_assets.stats.network import fit_precision, partial_correlations, penalty_grid
 
 
@@ -44,11 +46,11 @@ def test_the_optimum_is_reached_when_variables_outnumber_observations(seed, posi
 def test_cross_validation_finds_the_peak_and_the_planted_groups():
     values = grouped(1, 38, 120, 0.25).T
     values[7] = 0  # a scan can leave a disease with no estimate
-    profiles = Profiles([f"{i:03}" for i in range(120)], [f"b{i:02}" for i in range(38)], values)
+    profiles = Profiles([FitKey(f"{i:03}") for i in range(120)], [f"b{i:02}" for i in range(38)], values)
     with local_workers() as workers:
-        edges, grid, warnings = network(Fitter(workers), profiles, seed=1)
+        edges, grid, is_at_edge_of_grid = cross_validated_network(Fitter(workers), profiles, seed=1)
     (chosen,) = (position for position, row in enumerate(grid) if row["is_chosen"])
     scores = [row["log_likelihood"] for row in grid]
-    assert scores[chosen - 1] < scores[chosen] > scores[chosen + 1] and warnings == []
+    assert scores[chosen - 1] < scores[chosen] > scores[chosen + 1] and not is_at_edge_of_grid
     strong = [edge for edge in edges if edge["partial_r"] > 0.1]
     assert len(strong) > 50 and all(int(edge["disease_a"]) % 6 == int(edge["disease_b"]) % 6 for edge in strong)

@@ -7,6 +7,7 @@ from lifelines import CoxPHFitter
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.special import expit
+from support import age_spline
 
 from diseasemap_assets.stats import lasso_logistic
 from diseasemap_assets.stats.compact import CompactMatrix
@@ -16,7 +17,6 @@ from diseasemap_assets.stats.logistic_loss import IndicatorDesign, LogisticLoss
 from diseasemap_assets.stats.partial_likelihood import CoxProblem, Likelihood
 from diseasemap_assets.stats.penalised_cox import CoxDesign, Penalty, fit_cox_path
 from diseasemap_assets.stats.risk_sets import Timeline, build_risk_sets
-from diseasemap_assets.terms import age_spline, matrix
 
 SIZES = np.arange(1, 21) / 100
 BUT_THE_THIRD = np.array([True, True, False, True])
@@ -55,7 +55,7 @@ def test_the_published_ridge_is_lifelines(position, arrays, r_data):
 
 def test_every_penalty_is_at_its_optimum_on_large_skewed_data_with_people_left_out():
     random, n = np.random.default_rng(0), 80_000
-    x = np.c_[matrix(age_spline(random.uniform(40, 70, n))), np.ones(n), random.lognormal(0, 1, (n, 6))]
+    x = np.c_[age_spline(random.uniform(40, 70, n)), np.ones(n), random.lognormal(0, 1, (n, 6))]
     wait = np.ceil(random.exponential(200_000, n) / np.exp(x[:, 3] + 0.3 * np.log(x[:, 5])))
     time, event = np.minimum(wait, 4000) * (random.random(n) < 0.9), wait < 4000
     is_penalised, rows = np.arange(11) > 4, time > 0
@@ -87,7 +87,7 @@ def correlated_design(n, seed):
     present = np.array(
         [random.random(n) < expit(-4.5 + j / 6 + 0.6 * shared[j % 3] + 0.03 * (age - 55)) for j in range(12)]
     ).T
-    return present, np.c_[matrix(age_spline(age)), random.random(n) < 0.5], random.integers(0, 5, n), age
+    return present, np.c_[age_spline(age), random.random(n) < 0.5], random.integers(0, 5, n), age
 
 
 @pytest.mark.parametrize("n", [3_000, 100_000])

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from diseasemap_assets.resampling import multipliers
+from diseasemap_assets.modelling.stability import multipliers
 from diseasemap_assets.stats import fit_cox
 from diseasemap_assets.stats.distances import Bhattacharyya
 from diseasemap_assets.stats.hierarchy import cut, ward

@@ -2,12 +2,12 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 import simple_icd_10
 
-from .vocabulary import Vocabulary, cms_table
+from .cms import cms_table
 
 # Each chapter's first category. A letter in the second or third place (C4A, D3A, O9A, QA0) sorts inside it.
 CHAPTERS = {
@@ -86,7 +86,8 @@ def normalise(word: str) -> str | None:
 
 def chapter(code: str) -> str:
     starts = list(CHAPTERS)
-    return CHAPTERS[starts[bisect_right(starts, code[:3]) - 1]][0]
+    start = starts[bisect_right(starts, code[:3]) - 1]
+    return CHAPTERS[start][0]
 
 
 def is_cancer(code: str) -> bool:
@@ -139,8 +140,8 @@ def title(code: str) -> str:
     return (RETIRED | CM_ONLY).get(code[:3], dotted(code))
 
 
-class Icd10(Vocabulary):
-    normalise = staticmethod(normalise)
-    title = staticmethod(title)
-    chapter = staticmethod(chapter)
-    is_cancer = staticmethod(is_cancer)
+def title_of(codes: Sequence[str]) -> str:
+    if len(codes) > 2 and len({code[:3] for code in codes}) == 1:
+        return f"{title(codes[0][:3])} (part)"
+    titles = list(dict.fromkeys(title(code) for code in codes))
+    return "; ".join(titles[:2]) + ("; and others" if len(titles) > 2 else "")

@@ -1,4 +1,4 @@
-"""ICD-9 codes, and the crosswalk that leads them to ICD-10."""
+"""ICD-9 codes among ICD-10 records, and the crosswalk that leads them to ICD-10."""
 
 import re
 from collections import defaultdict
@@ -6,20 +6,20 @@ from functools import cache
 
 import polars as pl
 
-from .vocabulary import Vocabulary, cms_table
+from .cms import cms_table
 
 SHAPE = re.compile(r"(\d{3}|V\d\d)\.?\d{0,3}|E\d{3}\.?\d{0,2}")
 LONGEST_CODE = 5
 
 
-class Icd9(Vocabulary):
-    def normalise(self, word: str) -> str | None:
-        code = word.upper().rstrip("X-")
-        return code.replace(".", "") if SHAPE.fullmatch(code) else None
+def normalise(word: str) -> str | None:
+    code = word.upper().rstrip("X-")
+    return code.replace(".", "") if SHAPE.fullmatch(code) else None
 
-    def is_cancer(self, code: str) -> bool:
-        """140-208, but for non-melanoma skin cancer."""
-        return "140" <= code[:3] <= "208" and code[:3] != "173"
+
+def is_cancer(code: str) -> bool:
+    """140-208, but for non-melanoma skin cancer."""
+    return "140" <= code[:3] <= "208" and code[:3] != "173"
 
 
 @cache

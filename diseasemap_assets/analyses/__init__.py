@@ -1,0 +1,1 @@
+"""A folder for each question. They meet only through their tables, and `catalogue` lists them."""

@@ -1,0 +1,182 @@
+"""The steps of the biomarker atlas up to its profiles, and the exposure-wide scan of its diseases."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+import polars as pl
+
+from diseasemap_assets.cohort.tables import COHORT, EXPOSURES, VARIABLES
+from diseasemap_assets.cohort.variables import key
+from diseasemap_assets.declarations.rows import Row
+from diseasemap_assets.declarations.steps import ByDisease, Card, Made, step
+from diseasemap_assets.modelling.design import adjustments
+from diseasemap_assets.modelling.fits import FitKey, estimates_of
+from diseasemap_assets.modelling.follow_up import FirstRecordRule
+from diseasemap_assets.modelling.inputs import Inputs
+from diseasemap_assets.modelling.population import flow_adds_up
+from diseasemap_assets.outcomes.lists import names_in
+from diseasemap_assets.outcomes.selection import not_comparable
+from diseasemap_assets.outcomes.tables import DISEASES, FIRST_RECORDS
+from diseasemap_assets.plumbing.errors import Skipped
+
+from . import checks, ensembles, panel, tables
+from .ensembles import Ensembles, PenalisedModel
+from .scan import scan_exposures, scanned_people, untested_note
+from .settings import BiomarkerSettings, ScanSettings
+
+GROUP = "biomarker_atlas"
+
+
+def _kept(inputs: Inputs) -> list[str]:
+    return inputs.table(tables.PANEL).filter("is_kept")["biomarker"].to_list()
+
+
+def penalised_model(inputs: Inputs) -> PenalisedModel:
+    def build() -> PenalisedModel:
+        settings = inputs.settings(BiomarkerSettings)
+        people = inputs.table(tables.POPULATION)
+        return PenalisedModel.of(people, _kept(inputs), settings, inputs.reference(settings.reference))
+
+    return inputs.shared("model", build)
+
+
+def _rule_for(inputs: Inputs, people: pl.DataFrame) -> FirstRecordRule:
+    position = inputs.settings(BiomarkerSettings).position
+    return FirstRecordRule(people, inputs.table(FIRST_RECORDS), inputs.table(DISEASES), position)
+
+
+def outcome_rule(inputs: Inputs) -> FirstRecordRule:
+    return inputs.shared("rule", lambda: _rule_for(inputs, inputs.table(tables.POPULATION)))
+
+
+@step(
+    GROUP,
+    makes=[tables.PANEL],
+    needs=[VARIABLES, BiomarkerSettings],
+    checks=[checks.panel_is_not_correlated],
+    summarise=lambda inputs: {"kept": len(_kept(inputs))},
+    is_in_check=True,
+)
+def choose_panel(inputs: Inputs) -> Made:
+    """Drops biomarkers that are often missing, then each that is highly correlated with one of higher priority."""
+    settings = inputs.settings(BiomarkerSettings)
+    if not settings.enabled:
+        raise Skipped("The biomarker atlas is switched off in study.toml.")
+    return {tables.PANEL: panel.choose_panel(panel.candidates(inputs.table(VARIABLES), settings), settings)}
+
+
+@step(
+    GROUP,
+    makes=[tables.POPULATION, tables.FLOW],
+    needs=[tables.PANEL, COHORT, VARIABLES],
+    checks=[flow_adds_up(tables.FLOW, tables.POPULATION), checks.sets_do_not_overlap],
+    is_in_check=True,
+)
+def select_biomarker_population(inputs: Inputs) -> Made:
+    """Keeps the cohort members with every kept biomarker and confounder, and holds some out for testing."""
+    variables = inputs.table(VARIABLES)
+    settings = inputs.settings(BiomarkerSettings)
+    kept = panel.candidates(variables, settings).select(map(key, _kept(inputs)))
+    people, flow = panel.biomarker_population(inputs.table(COHORT), variables, kept, settings)
+    return {tables.POPULATION: people, tables.FLOW: flow}
+
+
+def _selection(inputs: Inputs) -> dict[FitKey, Row]:
+    min_cases = inputs.settings(BiomarkerSettings).min_cases
+    lacking = not_comparable(inputs.table(DISEASES))
+    fits = inputs.fits(biomarker_fits)
+    return {each: ensembles.selection_row(each.disease, fit, min_cases, lacking) for each, fit in fits.items()}
+
+
+def _cards(inputs: Inputs, is_complete: bool) -> Iterator[Card]:
+    rows = _selection(inputs)
+    for each, fit in inputs.fits(biomarker_fits).items():
+        card = Card(each.disease, "", fit.n_cases, f"{rows[each]['status']}: {rows[each]['reason']}")
+        if ensemble := fit.estimate:
+            strongest_first = sorted(ensemble.profile.items(), key=lambda item: -abs(item[1]))
+            profile = [
+                {"term": name, "hazard ratio per SD": f"{np.exp(log_hr):.3f}"} for name, log_hr in strongest_first
+            ]
+            scores = {
+                "c_index": f"{ensemble.c_index:.3f}",
+                "confounders_c_index": f"{ensemble.confounders_c_index:.3f}",
+            }
+            card = replace(card, statistics=scores, estimates=profile)
+        yield card
+
+
+@step(GROUP, needs=[tables.POPULATION, FIRST_RECORDS, DISEASES], by_disease=ByDisease(BiomarkerSettings, _cards))
+def biomarker_fits(inputs: Inputs, diseases: list[str]) -> Ensembles:
+    """An ensemble of ridge Cox models of each disease on the biomarkers, weighted by concordance in the test set."""
+    keys = [FitKey(disease) for disease in diseases]
+    min_cases = inputs.settings(BiomarkerSettings).min_cases
+    return ensembles.fit_ensembles(inputs.fitter, penalised_model(inputs), outcome_rule(inputs), keys, min_cases)
+
+
+@step(
+    GROUP,
+    makes=[
+        tables.PROFILES,
+        tables.MODELS,
+        tables.SELECTION,
+        tables.ENSEMBLES,
+        tables.CONFOUNDERS,
+        tables.LASSO_PROFILES,
+    ],
+    needs=[biomarker_fits],
+    checks=[checks.has_minimum_cases, checks.weights_sum_to_one],
+    figure="concordance",
+    summarise=lambda inputs: {"diseases_modelled": len(inputs.table(tables.MODELS))},
+)
+def summarise_ensembles(inputs: Inputs) -> Made:
+    """Collects each modelled disease's profile, and its C-index beside that of the confounders alone."""
+    ridge, lasso = inputs.fits(biomarker_fits), cast(Ensembles, {})
+    if inputs.settings(BiomarkerSettings).lasso:
+        model = penalised_model(inputs).as_lasso()
+        modelled = list(estimates_of(ridge))
+        lasso = ensembles.fit_ensembles(inputs.fitter, model, outcome_rule(inputs), modelled, min_cases=1)
+    return {
+        tables.PROFILES: ensembles.profile_rows(ridge),
+        tables.MODELS: ensembles.model_rows(ridge),
+        tables.SELECTION: list(_selection(inputs).values()),
+        tables.ENSEMBLES: ensembles.member_rows(ridge, "ridge") + ensembles.member_rows(lasso, "lasso"),
+        tables.CONFOUNDERS: ensembles.confounder_rows(ridge),
+        tables.LASSO_PROFILES: ensembles.profile_rows(lasso),
+    }
+
+
+@step(
+    "exposure_scan",
+    makes=[tables.EXPOSURE_SCAN],
+    needs=[EXPOSURES, VARIABLES, FIRST_RECORDS, ScanSettings],
+    uses=[tables.MODELS],
+)
+def scan(inputs: Inputs) -> Made:
+    """Tests every column of a wide table of exposures against each disease of the biomarker atlas."""
+    settings = inputs.settings(ScanSettings)
+    biomarkers = inputs.settings(BiomarkerSettings)
+    if not settings.exposures:
+        raise Skipped("No exposures file is set under [scan] in study.toml.")
+    measured = inputs.table(EXPOSURES)
+    people = scanned_people(inputs.table(COHORT), inputs.table(VARIABLES), measured, biomarkers.confounders)
+    confounders = adjustments(people, biomarkers.confounders, inputs.reference(biomarkers.reference))
+    rule = _rule_for(inputs, people)
+    diseases = _scanned_diseases(inputs)
+    results = scan_exposures(inputs.fitter, measured, people, confounders, rule, diseases, settings)
+    inputs.notes += untested_note(measured, results)
+    return {tables.EXPOSURE_SCAN: results}
+
+
+def _scanned_diseases(inputs: Inputs) -> list[str]:
+    """The modelled ones. With no biomarker atlas, its rule is applied to the whole cohort."""
+    if not inputs.skip_reason(tables.MODELS):
+        return inputs.table(tables.MODELS)["disease"].to_list()
+    settings = inputs.settings(BiomarkerSettings)
+    rule = _rule_for(inputs, inputs.table(COHORT))
+    listed = names_in(inputs.lists[settings.heading])
+    return [name for name in listed if len(rule.follow_up(name).cases) >= settings.min_cases]
+
+
+PROFILE_STEPS = [choose_panel, select_biomarker_population, biomarker_fits, summarise_ensembles, scan]

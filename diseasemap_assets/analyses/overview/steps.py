@@ -1,0 +1,98 @@
+"""From a release's files to the cohort and the diseases that every analysis shares."""
+
+from diseasemap_assets.cohort.tables import CODING, COHORT, DIAGNOSES, EXPOSURES, VARIABLES
+from diseasemap_assets.declarations.steps import CASE_MINIMUMS, COHORT_SETTINGS, DISEASE_LISTS, RELEASE, Made, step
+from diseasemap_assets.modelling.inputs import Inputs
+from diseasemap_assets.modelling.population import flow_adds_up
+from diseasemap_assets.outcomes import selection
+from diseasemap_assets.outcomes.tables import DISEASE_CODES, DISEASES, FIRST_RECORDS
+
+from . import tables
+from .baseline import baseline_characteristics
+from .code_counts import code_counts
+from .incidence import incidence_curves
+from .intake import build_cohort
+
+GROUP = "cohort"
+MOST_CASES_FOR_A_CURVE = 50  # a curve needs as many as a fit does, up to this
+
+
+@step(
+    GROUP,
+    makes=[
+        COHORT,
+        VARIABLES,
+        EXPOSURES,
+        DIAGNOSES,
+        CODING,
+        tables.COHORT_FLOW,
+        tables.INPUT_FILES,
+        tables.INPUT_FINDINGS,
+        tables.BASELINE_CHARACTERISTICS,
+    ],
+    needs=[RELEASE, COHORT_SETTINGS],
+    checks=[flow_adds_up(tables.COHORT_FLOW, COHORT)],
+    is_in_check=True,
+)
+def read_cohort(inputs: Inputs) -> Made:
+    """Reads the release, removes withdrawn people, and ends follow-up at censoring, death or loss."""
+    context = inputs.context
+    with context.progress.bar("Reading the release", None):
+        cohort = build_cohort(context)
+    for row in cohort.findings:
+        if row["topic"] in ("settings", "variables"):
+            count = "" if row["n"] is None else f": {context.disclosure.text(row['n'])}."
+            inputs.notes.append(row["finding"] + count)
+    # A name may stand for several files, once an id is taken out of it.
+    files = {name: path for path, name in cohort.files.items()}
+    return {
+        COHORT: cohort.members,
+        VARIABLES: cohort.variables,
+        EXPOSURES: cohort.exposures,
+        DIAGNOSES: cohort.diagnoses,
+        CODING: [{"icd10": cohort.edition}],
+        tables.COHORT_FLOW: cohort.flow,
+        tables.INPUT_FILES: [
+            {"file": name, "sha256": context.checksums.get(path), "n_bytes": path.stat().st_size}
+            for name, path in files.items()
+        ],
+        tables.INPUT_FINDINGS: cohort.findings,
+        tables.BASELINE_CHARACTERISTICS: baseline_characteristics(cohort.members, cohort.variables),
+    }
+
+
+def _matches(inputs: Inputs) -> selection.Matches:
+    return inputs.shared("matches", lambda: selection.Matches(inputs.lists, inputs.table(DIAGNOSES), inputs.vocabulary))
+
+
+@step(GROUP, makes=[DISEASES, DISEASE_CODES, FIRST_RECORDS], needs=[DIAGNOSES, DISEASE_LISTS], is_in_check=True)
+def select_diseases(inputs: Inputs) -> Made:
+    """Matches each disease with the recorded codes, and finds each person's first record of it."""
+    members = inputs.table(COHORT)
+    diagnoses = inputs.table(DIAGNOSES)
+    edition = inputs.table(CODING).item()
+    found = selection.select_diseases(_matches(inputs), members, diagnoses, edition, inputs.plan.wants_history)
+    return {DISEASES: found.diseases, DISEASE_CODES: found.disease_codes, FIRST_RECORDS: found.first_records}
+
+
+@step(GROUP, makes=[tables.SELECTED_CODES], needs=[DISEASES, CASE_MINIMUMS], is_in_check=True)
+def count_codes(inputs: Inputs) -> Made:
+    """Counts the people with each listed code, and finds common codes that a list leaves out."""
+    members = inputs.table(COHORT)
+    diagnoses = inputs.table(DIAGNOSES)
+    threshold = inputs.context.disclosure.threshold
+    return {tables.SELECTED_CODES: code_counts(_matches(inputs), inputs.plan, members, diagnoses, threshold)}
+
+
+@step(GROUP, makes=[tables.CUMULATIVE_INCIDENCE], needs=[FIRST_RECORDS, CASE_MINIMUMS])
+def estimate_incidence(inputs: Inputs) -> Made:
+    """Estimates each disease's cumulative incidence by age and sex."""
+    members = inputs.table(COHORT)
+    if not members["has_died"].any():
+        inputs.notes.append("The release records no deaths, so the incidence curves treat death as censoring.")
+    min_cases = min(MOST_CASES_FOR_A_CURVE, *(each.min_cases for each in inputs.plan.lists.values()))
+    curves = incidence_curves(members, inputs.table(FIRST_RECORDS), inputs.table(DISEASES), min_cases)
+    return {tables.CUMULATIVE_INCIDENCE: list(curves)}
+
+
+STEPS = [read_cohort, select_diseases, count_codes, estimate_incidence]

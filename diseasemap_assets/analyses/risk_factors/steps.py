@@ -1,0 +1,278 @@
+"""The steps of the risk-factor atlas."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from diseasemap_assets.cohort.tables import COHORT, DIAGNOSES, VARIABLES
+from diseasemap_assets.declarations.columns import SEXES
+from diseasemap_assets.declarations.rows import Rows
+from diseasemap_assets.declarations.steps import ByDisease, Card, Made, step
+from diseasemap_assets.modelling.cox import CoxEstimate, CoxFits, CoxModels, estimate_and_test
+from diseasemap_assets.modelling.design import Design
+from diseasemap_assets.modelling.fits import TOO_FEW_CASES, FitKey, estimates_of, fit_each
+from diseasemap_assets.modelling.inputs import Inputs, naming
+from diseasemap_assets.modelling.population import flow_adds_up
+from diseasemap_assets.modelling.profiles import Profiles, labels_of
+from diseasemap_assets.modelling.settings import StabilitySettings
+from diseasemap_assets.modelling.stability import describe_stability
+from diseasemap_assets.modelling.variations import compare_variations
+from diseasemap_assets.outcomes.selection import not_comparable
+from diseasemap_assets.outcomes.tables import DISEASE_CODES, DISEASES
+from diseasemap_assets.plumbing.errors import Skipped, StudyError
+from diseasemap_assets.stats.distances import Z_95
+
+from . import audit, clusters, comparison, criteria, population, selection, tables
+from .outcome_rule import ChapterRule, prior_cancer
+from .resampling import resampled_labels
+from .sensitivity import Sensitivity
+from .settings import RiskFactorSettings
+
+GROUP = "risk_factor_atlas"
+ATLAS_NAME = RiskFactorSettings.heading
+COMPARED = ("sex_difference", "clustered")
+
+
+def _design(inputs: Inputs, people: pl.DataFrame) -> Design:
+    settings = inputs.settings(RiskFactorSettings)
+    return population.learn_design(people, settings, inputs.reference(settings.reference))
+
+
+def _models(inputs: Inputs) -> CoxModels:
+    def build() -> CoxModels:
+        people = inputs.table(tables.POPULATION)
+        return population.models_by_sex(people, _design(inputs, people))
+
+    return inputs.shared("models", build)
+
+
+def _rule(inputs: Inputs) -> ChapterRule:
+    def build() -> ChapterRule:
+        members, diagnoses, diseases, codes = map(inputs.table, (COHORT, DIAGNOSES, DISEASES, DISEASE_CODES))
+        return ChapterRule(members, diagnoses, diseases, codes, inputs.settings(RiskFactorSettings), inputs.vocabulary)
+
+    return inputs.shared("rule", build)
+
+
+def _profile_terms(inputs: Inputs) -> list[str]:
+    return inputs.table(tables.TERMS).filter("is_profile")["term"].to_list()
+
+
+def _select(inputs: Inputs, profile: list[str]) -> selection.Selection:
+    settings = inputs.settings(RiskFactorSettings)
+    lacking = not_comparable(inputs.table(DISEASES))
+    return selection.select(inputs.fits(risk_factor_fits), profile, settings, criteria.has_both_sexes(inputs), lacking)
+
+
+def _profiles(inputs: Inputs, statuses: Sequence[str] = ("clustered",)) -> Profiles:
+    selected = inputs.table(tables.SELECTION).filter(pl.col("status").is_in(statuses))
+    keys = [FitKey(*row) for row in selected.select("disease", "sex").iter_rows()]
+    return comparison.profiles_of(inputs.fits(risk_factor_fits), keys, _profile_terms(inputs))
+
+
+@step(
+    GROUP,
+    makes=[tables.POPULATION, tables.FLOW, tables.TERMS],
+    needs=[COHORT, VARIABLES, DIAGNOSES, RiskFactorSettings],
+    checks=[flow_adds_up(tables.FLOW, tables.POPULATION)],
+    is_in_check=True,
+)
+def select_risk_population(inputs: Inputs) -> Made:
+    """Keeps the cohort members with every covariate of their sex's model and no cancer by entry."""
+    settings = inputs.settings(RiskFactorSettings)
+    if not settings.enabled:
+        raise Skipped("The risk-factor atlas is switched off in study.toml.")
+    members = inputs.table(COHORT)
+    had_cancer = prior_cancer(members, inputs.table(DIAGNOSES), inputs.vocabulary)
+    people, flow = population.risk_population(members, inputs.table(VARIABLES), had_cancer, settings)
+    terms = population.describe_terms(people, _design(inputs, people), settings)
+    return {tables.POPULATION: people, tables.FLOW: flow, tables.TERMS: terms}
+
+
+def _cards(inputs: Inputs, is_complete: bool) -> Iterator[Card]:
+    # A status compares a fit with all the others, so it waits for them.
+    rows = _select(inputs, _profile_terms(inputs)).rows if is_complete else {}
+    for key, fit in inputs.fits(risk_factor_fits).items():
+        row = rows.get(key, {"status": "pending", "reason": "Other diseases are not fitted yet."})
+        estimates = list(_hazard_ratios(fit.estimate)) if fit.estimate else []
+        yield Card(key.disease, str(key.sex), fit.n_cases, f"{row['status']}: {row['reason']}", estimates=estimates)
+
+
+def _hazard_ratios(estimate: CoxEstimate) -> Iterator[dict[str, str]]:
+    for term, log_hr, se in zip(estimate.terms, estimate.coef, estimate.se, strict=True):
+        low, ratio, high = np.exp([log_hr - Z_95 * se, log_hr, log_hr + Z_95 * se])
+        yield {"term": term, "hazard ratio": f"{ratio:.2f}", "95% interval": f"{low:.2f} to {high:.2f}"}
+
+
+@step(
+    GROUP,
+    needs=[tables.POPULATION, tables.TERMS, DISEASES, DISEASE_CODES],
+    by_disease=ByDisease(RiskFactorSettings, _cards),
+)
+def risk_factor_fits(inputs: Inputs, diseases: list[str]) -> CoxFits:
+    """A Cox model of each disease in each sex, with age as time, and its test of proportional hazards."""
+    applies_to = dict(inputs.table(DISEASES).select("disease", "sex").iter_rows())
+    keys = [FitKey(disease, sex) for disease in diseases for sex in SEXES if applies_to[disease] in ("both", sex)]
+    models = _models(inputs)
+    min_cases = inputs.settings(RiskFactorSettings).min_cases
+    follow_ups = _rule(inputs).follow_ups(keys, models)
+    return fit_each(inputs.fitter, estimate_and_test, models, keys, follow_ups, "Fitting Cox models", min_cases)
+
+
+def lifelines_agrees(inputs: Inputs) -> str | None:
+    """lifelines gives the same coefficients for the commonest diseases, on a sample of the study's own data."""
+    fits = inputs.fits(risk_factor_fits)
+    if not estimates_of(fits):
+        return None
+    differences = audit.audit(inputs.fitter, fits, _models(inputs), _rule(inputs))
+    if not differences:
+        return "lifelines could refit none of the commonest diseases, so the fits are not audited."
+    differing = [key.disease for key, difference in differences.items() if not difference < audit.TOLERANCE]
+    return naming("lifelines gives other coefficients for", differing)
+
+
+@step(
+    GROUP,
+    makes=[
+        tables.SELECTION,
+        tables.ESTIMATES,
+        tables.COVARIANCES,
+        tables.SEX_DIFFERENCES,
+        tables.SEX_DIFFERENCES_WITHOUT_BMI,
+    ],
+    needs=[risk_factor_fits, tables.TERMS],
+    checks=[*map(criteria.as_check, criteria.CRITERIA), lifelines_agrees],
+    figure="selection",
+    summarise=lambda inputs: dict(inputs.table(tables.SELECTION)["status"].value_counts().iter_rows()),
+)
+def select_fits(inputs: Inputs) -> Made:
+    """Applies the statistical inclusion criteria in order, and again with BMI left out of the profile."""
+    fits = inputs.fits(risk_factor_fits)
+    profile = _profile_terms(inputs)
+    if all(fit.status == TOO_FEW_CASES for fit in fits.values()):
+        _explain_empty_atlas(inputs)
+    main = _select(inputs, profile)
+    other_terms = [term for term in profile if term != "bmi"]
+    without_bmi = _select(inputs, other_terms) if 0 < len(other_terms) < len(profile) else selection.Selection({}, [])
+    for key, row in without_bmi.rows.items():
+        main.rows[key]["status_without_bmi"] = row["status"]
+    estimates = {key: estimate for key, estimate in estimates_of(fits).items() if estimate.has(profile)}
+    return {
+        tables.SELECTION: list(main.rows.values()),
+        tables.ESTIMATES: selection.estimate_rows(estimates),
+        tables.COVARIANCES: selection.covariance_rows(estimates, profile),
+        tables.SEX_DIFFERENCES: main.sex_tests,
+        tables.SEX_DIFFERENCES_WITHOUT_BMI: without_bmi.sex_tests,
+    }
+
+
+def _explain_empty_atlas(inputs: Inputs) -> None:
+    settings = inputs.settings(RiskFactorSettings)
+    cause = f"No disease has {settings.min_cases} cases in either sex, so the risk-factor atlas is empty."
+    if inputs.release.settings.often_lacks_primary_marks and settings.position == "primary":
+        raise StudyError(f'{cause} This format often lacks primary marks: try position = "any" under [risk_factors].')
+    inputs.notes.append(cause)
+
+
+@step(
+    GROUP,
+    makes=[tables.DISTANCES, tables.IDENTIFICATION, tables.IDENTIFICATION_SUMMARY],
+    needs=[tables.SELECTION],
+    figure="identification",
+)
+def compare_fits(inputs: Inputs) -> Made:
+    """Measures the Bhattacharyya distance between profiles, and how near each fit is to its twin in the other sex."""
+    profiles = _profiles(inputs, COMPARED)
+    if not profiles.keys:
+        raise Skipped("No disease passed every selection test in both sexes, so there is nothing to compare.")
+    distances = comparison.distance_table(profiles)
+    ranks = comparison.twin_ranks(distances)
+    return {
+        tables.DISTANCES: distances,
+        tables.IDENTIFICATION: ranks,
+        tables.IDENTIFICATION_SUMMARY: comparison.identification_summary(ranks, inputs.table(DISEASES)),
+    }
+
+
+@step(
+    GROUP,
+    makes=[tables.CLUSTERS, tables.MERGES, tables.CLUSTER_CURVE, tables.CLUSTER_CHOICE],
+    needs=[tables.DISTANCES],
+    figure="elbow",
+    summarise=lambda inputs: inputs.table(tables.CLUSTER_CHOICE).row(0, named=True),
+)
+def cluster_fits(inputs: Inputs) -> Made:
+    """Clusters the selected fits by Ward's method, and chooses the number of clusters."""
+    profiles = _profiles(inputs)
+    settings = inputs.settings(RiskFactorSettings)
+    clustering = clusters.cluster(profiles, settings)
+    if (settings.clusters or 0) > (n_fits := len(profiles.keys)):
+        inputs.notes.append(f"risk_factors.clusters asks for more clusters than the {n_fits} fits, so each is its own.")
+    return clusters.cluster_tables(profiles, clustering)
+
+
+@step(GROUP, makes=[tables.CLUSTER_TEST], needs=[tables.CLUSTERS])
+def test_clusters(inputs: Inputs) -> Made:
+    """Finds clusters in one half of the people, and tests in the other whether their members are alike."""
+    split_draw = inputs.table(COHORT)["split_draw"].to_numpy()
+    settings = inputs.settings(RiskFactorSettings)
+    test = clusters.split_half_test(
+        inputs.fitter, _profiles(inputs), _models(inputs), _rule(inputs), split_draw, settings
+    )
+    return {tables.CLUSTER_TEST: [test]}
+
+
+@step(
+    GROUP,
+    makes=[*tables.SENSITIVITY, tables.SEX_DIFFERENCES_BY_TERTILES],
+    needs=[tables.CLUSTERS],
+    figure="sensitivity",
+)
+def vary_risk_factor_models(inputs: Inputs) -> Made:
+    """Repeats the clustering without prior disease, with tertiles, on the first term alone, and after landmarks."""
+    settings = inputs.settings(RiskFactorSettings)
+    profiles = _profiles(inputs)
+    labels = labels_of(inputs.table(tables.CLUSTERS))
+    sensitivity = Sensitivity(inputs.fitter, profiles, labels, _models(inputs), _rule(inputs))
+    variations = [sensitivity.after_landmark(years) for years in settings.landmarks]
+    sex_tests: Rows = []
+    if "prior_disease" in settings.sensitivity:
+        variations.append(sensitivity.without_prior_disease())
+    if "tertiles" in settings.sensitivity:
+        people = inputs.table(tables.POPULATION)
+        models = population.tertile_models(people, _design(inputs, people))
+        by_tertiles, sex_tests = sensitivity.by_tertiles(models, _profiles(inputs, COMPARED).keys)
+        variations.append(by_tertiles)
+    if "first_term" in settings.sensitivity:
+        variations.append(sensitivity.on_first_term())
+    compared = compare_variations(tables.SENSITIVITY, ATLAS_NAME, profiles, labels, variations)
+    return compared | {tables.SEX_DIFFERENCES_BY_TERTILES: sex_tests}
+
+
+@step(GROUP, makes=tables.STABILITY, needs=[tables.CLUSTERS, StabilitySettings])
+def resample_risk_clusters(inputs: Inputs) -> Made:
+    """Resamples people jointly across diseases, and clusters again."""
+    settings = inputs.settings(StabilitySettings)
+    if not settings.enabled:
+        raise Skipped("Cluster stability is switched off in study.toml.")
+    profiles = _profiles(inputs)
+    labels = labels_of(inputs.table(tables.CLUSTERS))
+    fits = inputs.fits(risk_factor_fits)
+    resampled = resampled_labels(
+        inputs.fitter, profiles, labels.max(), fits, _models(inputs), _rule(inputs), settings.resamples, inputs.seed
+    )
+    n_cases = np.array([fits[key].n_cases for key in profiles.keys])
+    return describe_stability(tables.STABILITY, ATLAS_NAME, profiles, labels, resampled, n_cases, inputs.seed)
+
+
+STEPS = [
+    select_risk_population,
+    risk_factor_fits,
+    select_fits,
+    compare_fits,
+    cluster_fits,
+    test_clusters,
+    vary_risk_factor_models,
+    resample_risk_clusters,
+]

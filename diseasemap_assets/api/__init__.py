@@ -1,0 +1,1 @@
+"""`Study` and `Atlas`. Every command is a thin call of these."""

@@ -1,1 +1,0 @@
-"""The biomarker atlas of Murad and Melamud (2022)."""

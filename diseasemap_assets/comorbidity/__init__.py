@@ -1,1 +1,0 @@
-"""Which diseases occur together, and whether the biomarker map knows it."""

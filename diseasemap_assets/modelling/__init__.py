@@ -1,0 +1,1 @@
+"""What analyses share: population, design, follow-up, fitting, profiles and resampling."""

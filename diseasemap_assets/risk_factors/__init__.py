@@ -1,1 +1,0 @@
-"""The risk-factor atlas of Webster et al. (2021)."""

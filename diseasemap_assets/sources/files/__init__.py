@@ -1,0 +1,1 @@
+"""Any table in any file, and what its cells mean."""

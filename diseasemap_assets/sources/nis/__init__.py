@@ -1,0 +1,1 @@
+"""The HCUP National Inpatient Sample, against which a map can be validated."""

@@ -1,0 +1,1 @@
+"""The compiled loops. Each module serves its namesake in `stats`."""

@@ -1,0 +1,1 @@
+"""The folder of a study, its releases, and the reading of its settings."""
