@@ -27,6 +27,8 @@ class Atlas:
     def __init__(self, path: str | Path, threshold: int | None = None) -> None:
         """`threshold` hides more counts in figures and exports than the atlas was made to. It cannot hide fewer."""
         self.path, self._threshold = Path(path).expanduser().absolute(), threshold
+        if (self.path / "study.toml").exists():
+            raise StudyError(f"{self.path} is a study; for its atlas, call Study(folder).atlas().")
         if self.path.is_dir():
             self.path /= "atlas.duckdb"
         with AtlasFile(self.path) as file:
@@ -86,9 +88,10 @@ class Atlas:
         with opened(self.path, self._threshold) as results:
             return wording.findings_text(results)
 
-    def changes_since(self, earlier: Atlas) -> str:
+    def changes_since(self, earlier: Atlas | str | Path) -> str:
         """What `diseasemap diff` prints."""
-        return changes_text(earlier.path, self.path)
+        before = earlier if isinstance(earlier, Atlas) else Atlas(earlier)
+        return changes_text(before.path, self.path)
 
     def export(self, folder: str | Path) -> str:
         """Write tables and figures that are safe to take out, and say what was written."""

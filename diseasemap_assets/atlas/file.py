@@ -79,13 +79,18 @@ class AtlasFile:
 
     def __init__(self, path: Path) -> None:
         if not path.exists():
-            raise StudyError(f"{path} does not exist; make it with: diseasemap run STUDY --release {path.parent.name}")
+            is_in_study = path.parent.parent.name == "results"
+            mend = f"; make it with: diseasemap run STUDY --release {path.parent.name}" if is_in_study else "."
+            raise StudyError(f"{path} does not exist{mend}")
+        # Attached, as DuckDB refuses a second connection with other settings than a notebook's own.
+        self.connection = duckdb.connect(config=OFFLINE)
         try:
-            self.connection = duckdb.connect(path.resolve(), read_only=True, config=OFFLINE)
+            file = duckdb.ConstantExpression(str(path.resolve()))
+            self.connection.execute(f"attach {file} as atlas (type duckdb, read_only); use atlas")
         except duckdb.Error:
-            raise StudyError(
-                f"{path} cannot be opened. If another program has it open for writing, close that."
-            ) from None
+            self.connection.close()
+            causes = "it is not an atlas, or another program has it open for writing"
+            raise StudyError(f"{path} cannot be opened: {causes}.") from None
         self.names = {name for (name,) in self.connection.execute("show tables").fetchall()}
         found = int(dict(self.table("provenance").iter_rows()).get("format_version", FORMAT_VERSION))
         if found > FORMAT_VERSION:

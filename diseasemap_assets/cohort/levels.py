@@ -7,7 +7,7 @@ import polars as pl
 from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.sources.files.cells import without_point_zero
 from diseasemap_assets.sources.files.spellings import bare_name, one_spelling
-from diseasemap_assets.sources.values import FEWEST_TO_QUOTE
+from diseasemap_assets.sources.values import FEWEST_TO_QUOTE, is_yes_no
 
 from .plan import Plan
 
@@ -22,10 +22,6 @@ USUAL_LEVELS = {
     "education": ("degree", "post_16", "to_16"),
     "deprivation": ("1", "2", "3"),
 }
-
-
-def is_yes_no(values: pl.Series) -> bool:
-    return values.dtype.is_numeric() and bool(values.drop_nulls().is_in([0.0, 1.0]).all())
 
 
 def levels_of(name: str, values: pl.Series, reference: str | None = None) -> list[str]:

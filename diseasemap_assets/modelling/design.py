@@ -11,9 +11,10 @@ import numpy as np
 import polars as pl
 from scipy.interpolate import BSpline
 
-from diseasemap_assets.cohort.levels import is_yes_no, levels_of
+from diseasemap_assets.cohort.levels import levels_of
 from diseasemap_assets.cohort.variables import key
 from diseasemap_assets.sources.ages import DAYS_PER_YEAR
+from diseasemap_assets.sources.values import is_yes_no
 from diseasemap_assets.stats.arrays import Array
 
 SPLINE_DEGREE = 4

@@ -1,6 +1,9 @@
 """What to simulate."""
 
 from dataclasses import dataclass
+from numbers import Integral
+
+from diseasemap_assets.plumbing.errors import StudyError
 
 UKB_LAYOUTS = (
     "rap",
@@ -17,7 +20,13 @@ UKB_LAYOUTS = (
     "hesin",
 )
 LAYOUTS = (*UKB_LAYOUTS, "tables", "omop")
-MAX_DISEASES = 700
+LIMITS = {
+    "participants": (100, 20_000_000),
+    "seed": (0, None),
+    "diseases": (1, 700),
+    "stays": (0, 20_000_000),
+    "exposures": (0, 20_000),
+}
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,16 @@ class Scenario:
     exposures: int = 0
     biomarker_effects: bool = True
     cancer_registry: bool = True  # only UK Biobank's layouts have a place for one
+
+    def __post_init__(self) -> None:
+        if self.layout not in LAYOUTS:
+            raise StudyError(f"layout must be one of {', '.join(LAYOUTS)}.")
+        for name, (least, most) in LIMITS.items():
+            value = getattr(self, name)
+            if name == "stays" and value is None:
+                continue
+            if not isinstance(value, Integral) or not least <= int(value) <= (most or int(value)):
+                raise StudyError(f"{name} must be a whole number from {least} " + (f"to {most:,}." if most else "up."))
 
 
 DEMO = Scenario()

@@ -8,7 +8,7 @@ from diseasemap_assets.stats.strays import looks_like_a_code
 from diseasemap_assets.study.settings import VariableSettings
 from diseasemap_assets.study.toml_files import toml_key, toml_value
 
-from .files.cells import YES_NO, Cells
+from .files.cells import YES_NO, Cells, without_point_zero
 from .findings import Findings
 
 NON_ANSWERS = (
@@ -19,6 +19,10 @@ NON_ANSWERS = (
 CENSORED_READING = r"^[<>\u2264\u2265]=?\s*\d*[.,]?\d+$"
 MOST_NUMERIC_LEVELS = 12
 FEWEST_TO_QUOTE = 21  # a reading that this many rows share is an assay's limit, and no one's own value
+
+
+def is_yes_no(values: pl.Series) -> bool:
+    return values.dtype.is_numeric() and bool(values.drop_nulls().is_in([0.0, 1.0]).all())
 
 
 def settings_line(name: str, line: str) -> str:
@@ -36,10 +40,13 @@ class Variable:
 
     def any_kind(self, cells: Cells, column: str) -> pl.Series:
         """Numbers, yes/no as 1/0, or else levels."""
+        is_factor = cells.is_factor(column)
         cells = self.prepared(cells, column)
         values, is_bad = cells.try_numbers(column)
         if not is_bad.any():
-            return self.possible(values)
+            values = self.possible(values)
+            are_levels = is_factor and not is_yes_no(values)
+            return without_point_zero(values.cast(pl.String)) if are_levels else values
         text = cells.text(column)
         words = set(text.drop_nulls().unique().str.to_lowercase())
         if words <= set(YES_NO) and words != {"f"}:

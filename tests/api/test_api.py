@@ -4,6 +4,7 @@ import os
 import stat
 import tomllib
 
+import duckdb
 import polars as pl
 import pytest
 import vl_convert
@@ -69,7 +70,14 @@ def test_a_familys_member_is_chosen_and_a_mistake_is_named(small):
         (lambda: atlas.figure("hazard_ratios", disease="J45"), "Did you mean J44"),
         (lambda: atlas.figure("hazard_ratios", sex="male"), "takes only disease"),
         (lambda: atlas.figure("map"), "nothing to draw"),
+        (lambda: Atlas(small), "is a study"),
         (lambda: Atlas(small / "study.toml"), "cannot be opened|is not an atlas"),
     ]:
         with pytest.raises(StudyError, match=message):
             mistake()
+
+
+def test_an_atlas_opens_beside_a_notebooks_own_connection(small):
+    path = small / "results" / "2020" / "atlas.duckdb"
+    with duckdb.connect(path, read_only=True) as own:
+        assert Atlas(path).table("diseases").equals(own.table("diseases").pl())

@@ -4,7 +4,6 @@ from typing import cast
 
 import polars as pl
 
-from diseasemap_assets.cohort.levels import is_yes_no
 from diseasemap_assets.cohort.variables import variables_in
 from diseasemap_assets.declarations.text import first_few
 from diseasemap_assets.modelling.design import Design
@@ -12,6 +11,7 @@ from diseasemap_assets.modelling.fitter import Fitter
 from diseasemap_assets.modelling.follow_up import FirstRecordRule, FollowUp
 from diseasemap_assets.modelling.population import select_population, with_sexes_pooled
 from diseasemap_assets.plumbing.errors import Skipped
+from diseasemap_assets.sources.values import is_yes_no
 from diseasemap_assets.stats.distances import benjamini_hochberg
 from diseasemap_assets.stats.scan import Exposures, Scan, scan
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from diseasemap_assets.cohort.levels import is_yes_no, levels_of
+from diseasemap_assets.cohort.levels import levels_of
 from diseasemap_assets.cohort.variables import variables_in
 from diseasemap_assets.declarations.columns import SEXES
 from diseasemap_assets.declarations.rows import Row, Rows
 from diseasemap_assets.sources.ages import DAYS_PER_YEAR
+from diseasemap_assets.sources.values import is_yes_no
 
 
 def baseline_characteristics(members: pl.DataFrame, variables: pl.DataFrame) -> Rows:

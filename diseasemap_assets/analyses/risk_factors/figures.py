@@ -44,7 +44,8 @@ def selection(results: Results) -> Figure | None:
     if_significant = pl.when("is_non_proportional").then(not_proportional).otherwise(kept)
     outcome = pl.when(status="not_significant").then(not_significant).otherwise(if_significant)
     bands = ["under 100", "100-249", "250-499", "500-999", "1,000-2,499", "2,500 or more"]
-    band = pl.col("n_cases").cut([100, 250, 500, 1000, 2500], labels=bands, left_closed=True).cast(pl.String)
+    n_edges_passed = pl.sum_horizontal(pl.col("n_cases") >= edge for edge in (100, 250, 500, 1000, 2500))
+    band = n_edges_passed.replace_strict(dict(enumerate(bands)))
     rows = fits.group_by("category", outcome=outcome, band=band).len("fits").sort("category", "outcome", "band")
     chart = (
         alt.Chart(ROWS, width=170, height=170)

@@ -55,7 +55,14 @@ class Cells:
         return self.raw("_line")
 
     def raw(self, column: str) -> pl.Series:
-        return pl.Series("value", self.table[column])  # polars would read some columns' own names as patterns
+        values = self.table[column]
+        if isinstance(values.type, pa.BaseExtensionType):  # which a column is only once pandas has been imported
+            values = values.cast(values.type.storage_type)
+        return pl.Series("value", values)  # polars would read some columns' own names as patterns
+
+    def is_factor(self, column: str) -> bool:
+        """Whether the file itself says that the column is categorical, as Parquet from R or pandas does."""
+        return bool(pa.types.is_dictionary(self.table.schema.field(column).type))
 
     def place(self, column: str) -> str:
         return f"{self.path}, column {next(iter(self.slot_names.values()), column)}"
@@ -133,7 +140,9 @@ class Cells:
         if raw.dtype.is_numeric() or raw.dtype == pl.Boolean:
             values = raw.cast(pl.Float64).fill_nan(None)
             return values, values.is_infinite().fill_null(False)
-        values = raw.cast(pl.String).cast(pl.Float64, strict=False)
+        if raw.dtype == pl.Duration:
+            self.refuse(column, raw.is_not_null(), "a duration", "Give it as a number; ages are in years")
+        values = _as_string(raw).cast(pl.Float64, strict=False)
         is_plain = values.null_count() == raw.null_count() and values.is_finite().all()
         if is_plain and self.dialect.decimal != ",":
             return values, pl.repeat(False, len(values), eager=True)
@@ -167,14 +176,15 @@ class Cells:
 
     def sexes(self, column: str, codes: Mapping[Any, str]) -> pl.Series:
         meanings = SEX_SPELLINGS | dict.fromkeys(NO_STATED_SEX) | {code.lower(): sex for sex, code in codes.items()}
+        meanings |= {word: meanings[code] for word, code in (("true", "1"), ("false", "0")) if code in meanings}
         expected = "female or male (F, M); for numbers, set sex_codes = { female = 0, male = 1 } in release.toml"
         return self.decoded(column, meanings, expected)
 
     def days(self, column: str, is_birth: bool = False) -> pl.Series:
         """Dates as days since 1970. A birth may be given to the month or the year."""
         raw = self.raw(column)
-        if raw.dtype.is_temporal():
-            return raw.cast(pl.Date).cast(pl.Int32)
+        if raw.dtype in (pl.Date, pl.Datetime):
+            return raw.dt.date().cast(pl.Int32)  # in its own time zone
         text = self.text(column)
         if text.str.starts_with("0").any() or text.str.starts_with("1753").any():
             text = text.set(text.str.contains(NO_DATE).fill_null(False), None)
@@ -211,4 +221,8 @@ def _as_text(values: pl.Series) -> pl.Series:
         return values.cast(pl.List(pl.String)).list.join("|")
     if values.dtype.is_float():
         return without_point_zero(values.cast(pl.String))
-    return values.cast(pl.String).str.strip_chars(BLANKS).str.strip_prefix('"').str.strip_suffix('"')
+    return _as_string(values).str.strip_chars(BLANKS).str.strip_prefix('"').str.strip_suffix('"')
+
+
+def _as_string(values: pl.Series) -> pl.Series:
+    return values.dt.to_string() if values.dtype == pl.Duration else values.cast(pl.String)

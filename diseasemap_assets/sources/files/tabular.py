@@ -151,7 +151,9 @@ def _filled_cells(batch: pa.Table, stack: Mapping[int, str]) -> list[pl.DataFram
 def open_table(path: Path, is_key: Callable[[str], bool], expected: str, is_quoted: bool = True) -> Table:
     """The table whose header is the first row with a key column. `is_key` gets `plain` names."""
     if (table := try_table(path, is_key, is_quoted)) is None:
-        raise StudyError(f"{path} has no header with {expected} in its first {MAX_TITLE_LINES} lines; add one.")
+        has_lines = kind_of(path) not in PARQUET + STATISTICS_PACKAGE
+        where = f" in its first {MAX_TITLE_LINES} lines" if has_lines else ""
+        raise StudyError(f"{path} has no header with {expected}{where}; add one.")
     return table
 
 
