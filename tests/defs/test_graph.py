@@ -56,6 +56,16 @@ def test_the_lineage_follows_the_papers(study):
     }
 
 
+def test_every_asset_explains_itself_and_every_check_blocks(study):
+    graph = definitions_of(open_study(study)).resolve_asset_graph()
+    for node in graph.asset_nodes:
+        assert node.description and node.group_name != "default"
+        assert "parquet" not in node.kinds or all(
+            column.description for column in node.metadata["dagster/column_schema"].columns
+        )
+    assert all(spec.blocking for node in graph.asset_nodes for spec in node.assets_def.check_specs)
+
+
 def test_a_step_cannot_read_what_its_version_does_not_depend_on(study):
     step = GRAPH.makers["risk_factor_clusters"]
     with open_workspace(open_study(study), None, Progress()) as workspace:
