@@ -8,8 +8,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/diseasemap demo
 
+# One of the three processes mostly waits for the Dagster daemon.
 test: .venv/installed
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup
 
 quick: .venv/installed
 	$(BIN)/pytest --numprocesses 2 -m "not slow"

@@ -21,7 +21,7 @@ from diseasemap_assets.analyses.comorbidity.sources import cohort_source
 from diseasemap_assets.analyses.risk_factors import population
 from diseasemap_assets.analyses.risk_factors.outcome_rule import ChapterRule
 from diseasemap_assets.analyses.risk_factors.settings import RiskFactorSettings
-from diseasemap_assets.defs.resources import open_workspace
+from diseasemap_assets.defs.workspace import open_workspace
 from diseasemap_assets.modelling.fits import FitKey
 from diseasemap_assets.modelling.inputs import Inputs
 from diseasemap_assets.modelling.population import select_population

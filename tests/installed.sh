@@ -15,7 +15,7 @@ versions="--constraint requirements.txt"
 if [ "$1" = lowest ]; then versions="--resolution lowest-direct -r pyproject.toml"; fi
 "$UV" venv --quiet --python "$PYTHON" "$scratch/env"
 "$UV" pip install --quiet --compile-bytecode --python "$scratch/env/bin/python" $versions "$source"
-cp tests/ui_answers.py "$scratch"
+cp tests/ui.py tests/ui_answers.py "$scratch"
 cd "$scratch"
 use='env/bin/python --version && env/bin/diseasemap demo && env/bin/python ui_answers.py diseasemap-demo'
 if [ "${OFFLINE:-}" ]; then

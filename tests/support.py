@@ -1,6 +1,7 @@
 """What the tests share: small studies, and the command line."""
 
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -128,3 +129,17 @@ def variables_of(cohort, *names):
 
 def age_spline(ages):
     return np.stack(Spline("age", "age", ages.min(), ages.max()).columns(pl.Series(ages)), axis=1)
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+
+
+def fresh_results(folder, elsewhere):
+    """What a first run gives for the same files and settings. Earlier releases' atlases are among those."""
+    shutil.rmtree(elsewhere, ignore_errors=True)
+    shutil.copytree(folder, elsewhere, symlinks=True, ignore=shutil.ignore_patterns(".diseasemap"))
+    shutil.rmtree(open_study(elsewhere).results(open_study(elsewhere).release().name), ignore_errors=True)
+    run(elsewhere)
+    return results_of(elsewhere)

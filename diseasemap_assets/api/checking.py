@@ -8,7 +8,7 @@ import polars as pl
 
 from diseasemap_assets.analyses.catalogue import ANALYSES, STEPS, plan_of
 from diseasemap_assets.declarations.analysis import Lines
-from diseasemap_assets.declarations.steps import Graph
+from diseasemap_assets.declarations.graph import Graph
 from diseasemap_assets.modelling.context import Context
 from diseasemap_assets.modelling.fits import FitKey
 from diseasemap_assets.modelling.inputs import Inputs
@@ -62,7 +62,7 @@ def check_release(study: StudyFolder, release: Release) -> Checked:
     for step in STEPS:
         if step.is_in_check:
             inputs = Inputs(context, store, graph, step)
-            store.reasons |= dict.fromkeys(step.assets, inputs.make(step))
+            store.reasons |= dict.fromkeys(step.outputs, inputs.make(step))
             store.tables |= inputs.made
     sections: dict[str, Lines] = {}
     for analysis in ANALYSES:

@@ -9,9 +9,10 @@ from .settings import Extremes, Position
 @dataclass(frozen=True)
 class DiseaseList:
     name: str  # of the section of settings that gives it
-    source: str | list[str] | None  # a file, a list of codes, "builtin", or None for the study's default
+    # What has no repr is no part of how a release is read, and so of the cohort's version.
+    source: str | list[str] | None = field(repr=False)  # a file, codes, "builtin", or None for the study's default
     position: Position
-    min_cases: int = field(repr=False)  # no part of how a release is read, and so of the cohort's version
+    min_cases: int = field(repr=False)
     is_by_chapter: bool = False  # each disease must lie in one chapter
 
 

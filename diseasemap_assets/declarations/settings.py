@@ -19,6 +19,7 @@ def about(description: str, default: Any = ..., **limits: Any) -> Any:
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
     heading: ClassVar[str]  # as in [heading]
+    part: ClassVar[str]  # names a class with only some of the section's settings, so that a step can depend on those
     published: ClassVar[dict[str, Any]] = {}  # the defaults under preset = "published"
 
     def idle_remarks(self, apart_from: Collection[str] = ()) -> list[str]:

@@ -7,6 +7,8 @@ from typing import Any
 
 import polars as pl
 
+from .cards import Card
+from .results import Results
 from .rows import Rows
 from .settings import Section
 from .tables import Schema
@@ -14,28 +16,29 @@ from .tables import Schema
 Made = Mapping[Schema, pl.DataFrame | Rows]  # the rows of each table that a step makes
 Check = Callable[[Any], str | None]  # says what is wrong, or nothing. Its docstring is what the Dagster UI shows.
 Input = Schema | type[Section] | str  # another analysis's table is given by its name
+Summary = dict[str, Any]  # Dagster plots the numbers across releases, so each name must stand alone
 
 # What the graph starts from, besides the sections of settings.
 RELEASE, COHORT_SETTINGS, DISEASE_LISTS, CASE_MINIMUMS = "release", "cohort_settings", "disease_lists", "case_minimums"
+EARLIER_ATLAS = "earlier_atlas"
 
 
 @dataclass(frozen=True)
-class Card:
-    """One fit, as its disease's partition shows it. Disclosure control is applied later."""
+class Criterion:
+    """An inclusion criterion. Its check's docstring states the rule, and the check fails if a breach was kept."""
 
-    disease: str
-    label: str  # tells it from the disease's other fits
-    n_cases: int
-    status: str
-    statistics: Mapping[str, str] = field(default_factory=dict)
-    estimates: Sequence[Mapping[str, str]] = ()  # rows, each with a `term`
+    check: Check
+    source: str  # its place in a paper
+    removed: Callable[[Results], Sequence[str]]
+    noun: str = "fit"  # what it removes
+    settings: Sequence[str] = ()  # as section.name
 
 
 @dataclass(frozen=True)
 class ByDisease:
     """For a step that fits each disease of a list. It is given the diseases to fit, and returns their fits."""
 
-    settings: type[Section]  # has the list, and `enabled`
+    settings: type[Section]  # has the list
     cards: Callable[[Any, bool], Iterable[Card]]  # is told whether every disease is fitted yet
 
 
@@ -46,13 +49,18 @@ class Step:
     makes: Sequence[Schema] = ()
     needs: Sequence[str] = ()  # if one of these was skipped, so is this step
     uses: Sequence[str] = ()  # these may be empty
+    sections: Sequence[type[Section]] = ()  # those among its inputs
+    named: str = ""  # its asset's name, if not that of its first table
+    why_off: Callable[[Any], str | None] = lambda settings: None  # from study.toml alone
     checks: Sequence[Check] = ()
+    criteria: Sequence[Criterion] = ()
+    warnings: Sequence[Check] = ()  # checks that stop nothing
     by_disease: ByDisease | None = None
-    files: Sequence[str] = ()  # its assets, if they are published files and not tables
+    publishes: Callable[[Any], Sequence[Any]] = lambda context: ()  # the files that it writes outside the storage
     is_in_check: bool = False  # it fits nothing, and `diseasemap check` runs it too
-    reads_results: bool = False  # it reads or writes published files, so it is never reused
     figure: str | None = None
-    summarise: Callable[[Any], dict[str, Any]] | None = None
+    summarise: Callable[[Results], Summary] | None = None
+    lineage: Mapping[str, Sequence[str]] = field(default_factory=dict)  # each table.column, from these
 
     @property
     def name(self) -> str:
@@ -63,51 +71,51 @@ class Step:
         return getdoc(self.compute) or ""
 
     @property
-    def assets(self) -> list[str]:
-        return [schema.name for schema in self.makes] or list(self.files) or [self.name]
+    def asset(self) -> str:
+        return self.named or (self.makes[0].name if self.makes else self.name)
+
+    @property
+    def outputs(self) -> list[str]:
+        """The names by which later steps ask for it."""
+        return [self.asset, *(schema.name for schema in self.makes)]
 
     @property
     def inputs(self) -> list[str]:
         return [*self.needs, *self.uses]
 
+    @property
+    def blocking_checks(self) -> list[Check]:
+        return [*(criterion.check for criterion in self.criteria), *self.checks]
+
 
 def step(
     group: str,
     makes: Iterable[Schema] = (),
-    needs: Iterable[Input | Step] = (),
-    uses: Iterable[Input | Step] = (),
+    needs: Sequence[Input | Step] = (),
+    uses: Sequence[Input | Step] = (),
     **options: Any,
 ) -> Callable[[Callable[..., Any]], Step]:
-    """The function's docstring describes the assets. It may read its inputs and theirs, and nothing else."""
+    """The function's docstring describes the asset. It may read its inputs and theirs, and nothing else."""
+    sections = [source for source in (*needs, *uses) if isinstance(source, type)]
 
     def declare(compute: Callable[..., Any]) -> Step:
-        return Step(compute, group, list(makes), list(map(asset_name, needs)), list(map(asset_name, uses)), **options)
+        needed, used = list(map(input_name, needs)), list(map(input_name, uses))
+        return Step(compute, group, list(makes), needed, used, sections, **options)
 
     return declare
 
 
-def asset_name(source: Input | Step) -> str:
-    if isinstance(source, str):
-        return source
-    return f"{source.heading}_settings" if isinstance(source, type) else source.name
+def input_name(source: Input | Step) -> str:
+    match source:
+        case str():
+            return source
+        case Step():
+            return source.asset
+        case Schema():
+            return source.name
+    return f"{vars(source).get('part', source.heading)}_settings"
 
 
-class Graph:
-    """Steps in running order. An input that none of them makes is a root: the release, or some settings."""
-
-    def __init__(self, steps: Iterable[Step]) -> None:
-        self.steps = list(steps)
-        self.makers = {asset: each for each in self.steps for asset in each.assets}
-        self.roots = list(dict.fromkeys(name for each in self.steps for name in each.inputs if name not in self.makers))
-        self._readable: dict[Step, set[str]] = {}
-        self.schemas = {schema.name: schema for each in self.steps for schema in each.makes}
-
-    def readable_by(self, step: Step) -> set[str]:
-        """All that the step's version depends on, and what is made beside those."""
-        if step not in self._readable:
-            upstream = [self.readable_by(self.makers[name]) for name in step.inputs if name in self.makers]
-            self._readable[step] = set(step.assets).union(step.inputs, *upstream)
-        return self._readable[step]
-
-    def parts_of(self, published_name: str) -> list[Schema]:
-        return [schema for schema in self.schemas.values() if schema.published_name == published_name]
+def unless_enabled(section: type[Section], subject: str) -> Callable[[Any], str | None]:
+    """A `why_off` for a section with the setting `enabled`."""
+    return lambda settings: None if settings[section].enabled else f"{subject} is switched off in study.toml."

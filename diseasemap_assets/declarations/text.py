@@ -136,3 +136,13 @@ def _on_one_line(value: Any) -> str:
 def _listed(items: Iterable[Any]) -> str:
     *most, last = list(map(_on_one_line, items)) or ["nothing"]
     return f"{', '.join(most)} and {last}" if most else last
+
+
+def contrast(term: str, sd: float | None, baseline: str | None, unit: str | None) -> str:
+    """What a term's hazard ratio compares."""
+    if sd is not None:
+        size = f"{sd:.3g}" if sd < 1000 else f"{sd:,.0f}"
+        return f"per SD of {size} {unit or ''}".strip()
+    if baseline is not None:
+        return f"against {baseline}"
+    return "per year" if term == "entry_age" else "yes against no"

@@ -1,57 +1,41 @@
 """Turns steps into Dagster assets."""
 
-import time
-from collections.abc import Collection, Iterator
-from functools import partial
-from inspect import getdoc
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import dagster as dg
 
-from diseasemap_assets.atlas.contents import published
-from diseasemap_assets.atlas.disclosure import results_of
+from diseasemap_assets.analyses.catalogue import open_study
 from diseasemap_assets.declarations.steps import Step
-from diseasemap_assets.outcomes.lists import names_in
-from diseasemap_assets.plumbing.errors import Skipped
-from diseasemap_assets.report.previews import preview
 from diseasemap_assets.report.publication import GRAPH
 
-from .metadata import Metadata, asset_spec, card_metadata, outcome_metadata, size_metadata
-from .resources import StudyResource, Workspace
-from .storage import Outcome
-from .versions import describe_root
+from .cards import card_metadata
+from .history import versions_shown
+from .metadata import Metadata, check_results, outcome_metadata, provenance, release_label
+from .observing import PROBLEM, current_roots
+from .resources import StudyResource
+from .roots import describe_root
+from .shape import Shape
+from .specs import asset_spec, check_specs
+from .work import blocking_problems, make_fits, make_tables
+from .workspace import Workspace
 
-ROOTS_STEP = "release"
-
-
-class Timer:
-    """Says what a step did, and counts the fits that it made and reused."""
-
-    def __init__(self, name: str, workspace: Workspace) -> None:
-        self._name, self._workspace = name, workspace
-        self._start = time.perf_counter()
-        self._work_before = workspace.context.work.copy()
-
-    def report(self, outcome: Outcome, is_reused: bool) -> Metadata:
-        context, reasons_given = self._workspace.context, self._workspace.reasons_given
-        work = context.work - self._work_before
-        if outcome.skipped:
-            result = f"skipped: {outcome.skipped}"
-        elif is_reused:
-            result = "unchanged"
-        else:
-            result = f"{work['computed']:,} computed, {work['reused']:,} reused" if work else ""
-        if outcome.skipped not in reasons_given:
-            context.progress.say(f"{self._name:<28}{time.perf_counter() - self._start:6.1f} s  {result}".rstrip())
-        if outcome.skipped:
-            reasons_given.add(outcome.skipped)
-        return {"fits_computed": work["computed"], "fits_reused": work["reused"]} if work else {}
+NOT_LISTED = {"status": "It is not on this analysis's list."}
 
 
-def _materialised(name: str, workspace: Workspace, metadata: Metadata) -> dg.MaterializeResult:
-    metadata = {"release": workspace.context.release.name} | metadata
-    return dg.MaterializeResult(
-        asset_key=name, metadata=metadata, data_version=dg.DataVersion(workspace.versions[name])
-    )
+def root_assets(folder: Path) -> dg.AssetsDefinition:
+    specs = [dg.AssetSpec(name, description=describe_root(name), group_name="study") for name in GRAPH.roots]
+
+    @dg.multi_observable_source_asset(specs=specs, can_subset=True)
+    def look_at_study(context: dg.AssetExecutionContext) -> Iterator[dg.ObserveResult]:
+        roots = current_roots(open_study(folder))
+        if problems := [root.facts[PROBLEM] for root in roots.values() if PROBLEM in root.facts]:
+            raise dg.Failure(problems[0])
+        for key in context.selected_asset_keys:
+            root = roots[key.to_user_string()]
+            yield dg.ObserveResult(key, root.facts, data_version=dg.DataVersion(root.version))
+
+    return look_at_study
 
 
 def _in_order(step: Step) -> dict[str, int]:
@@ -59,105 +43,94 @@ def _in_order(step: Step) -> dict[str, int]:
     return {"dagster/priority": -GRAPH.steps.index(step)}
 
 
-def root_assets() -> dg.AssetsDefinition:
-    specs = [dg.AssetSpec(name, description=describe_root(name), group_name="study") for name in GRAPH.roots]
-
-    @dg.multi_asset(name=ROOTS_STEP, specs=specs)
-    def assets(context: dg.AssetExecutionContext, study: StudyResource) -> Iterator[dg.MaterializeResult]:
-        with study.step(context) as workspace:
-            results = [_materialised(name, workspace, {}) for name in GRAPH.roots]
-        yield from results
-
-    return assets
-
-
-def _make_tables(step: Step, workspace: Workspace) -> tuple[Outcome, dict[str, str]]:
-    """The outcome, and the problem that each failing check found. With any, nothing is stored."""
-    inputs = workspace.inputs(step)
-    outcome = Outcome(inputs.make(step), inputs.notes)
-    outcome.n_rows = {name: len(frame) for name, frame in inputs.made.items()}
-    if not outcome.skipped:
-        for schema in step.makes:
-            schema.validate(inputs.made[schema.name])
-        if problems := {check.__name__: problem for check in step.checks if (problem := check(inputs))}:
-            return outcome, problems
-        outcome.summary = step.summarise(inputs) if step.summarise else {}
-        outcome.figure = preview(step.figure, results_of(partial(published, inputs))) if step.figure else None
-    if not step.files:
-        workspace.storage.save(step, inputs.made, outcome)
-    return outcome, {}
-
-
-def table_assets(step: Step) -> dg.AssetsDefinition:
-    specs = [asset_spec(step, name) for name in step.assets]
-    check_specs = [
-        dg.AssetCheckSpec(check.__name__, asset=step.assets[0], description=getdoc(check), blocking=True)
-        for check in step.checks
-    ]
-
-    @dg.multi_asset(name=step.name, specs=specs, check_specs=check_specs, op_tags=_in_order(step))
-    def assets(
+def table_asset(step: Step, shape: Shape) -> dg.AssetsDefinition:
+    @dg.multi_asset(
+        name=step.name, specs=[asset_spec(step, shape)], check_specs=check_specs(step), op_tags=_in_order(step)
+    )
+    def asset(
         context: dg.AssetExecutionContext, study: StudyResource
     ) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
         with study.step(context) as workspace:
-            timer = Timer(step.name, workspace)
-            earlier = None if step.reads_results else workspace.storage.outcome(step.assets[0])
-            outcome, problems = (earlier, {}) if earlier else _make_tables(step, workspace)
-            about = timer.report(outcome, is_reused=bool(earlier)) | outcome_metadata(outcome)
-        for name in step.assets:
-            size = size_metadata(name, outcome, workspace.context.disclosure)
-            is_described = name == step.assets[0] or outcome.skipped
-            yield _materialised(name, workspace, about | size if is_described else size)
-        for spec in check_specs:
-            problem = problems.get(spec.name)
-            yield dg.AssetCheckResult(
-                passed=not problem, asset_key=spec.asset_key, check_name=spec.name, description=problem
-            )
-
-    return assets
-
-
-def _make_fits(step: Step, workspace: Workspace, wanted: Collection[str] | None) -> tuple[Outcome, dict[str, Metadata]]:
-    """Fit the wanted diseases (None for all) that are not fitted yet. The asset is current once none is left."""
-    assert step.by_disease is not None
-    inputs, storage = workspace.inputs(step), workspace.storage
-    try:
-        inputs.require_needs(step)
-    except Skipped as reason:
-        storage.save(step, {}, outcome := Outcome(str(reason)))
-        return outcome, {}
-    fitted = {key.disease for key in storage.fits(step.name)}
-    unfitted = [name for name in names_in(inputs.lists[step.by_disease.settings.heading]) if name not in fitted]
-    if diseases := [name for name in unfitted if wanted is None or name in wanted]:
-        storage.add_fits(step, step.compute(inputs, diseases))
-    is_complete = diseases == unfitted
-    if is_complete and storage.outcome(step.name) is None:
-        storage.save(step, {}, Outcome(notes=inputs.notes))
-    return Outcome(notes=inputs.notes), card_metadata(step.by_disease.cards(inputs, is_complete), inputs)
-
-
-def fits_asset(step: Step, partitions: dg.StaticPartitionsDefinition | None) -> dg.AssetsDefinition:
-    """With no `partitions`, which spares an analysis that is off their cost, it takes every disease."""
-    policy = dg.BackfillPolicy.single_run() if partitions else None
-
-    @dg.multi_asset(
-        name=step.name,
-        specs=[asset_spec(step, step.name)],
-        partitions_def=partitions,
-        backfill_policy=policy,
-        op_tags=_in_order(step),
-    )
-    def asset(context: dg.AssetExecutionContext, study: StudyResource) -> dg.MaterializeResult:
-        keys = list(context.partition_keys) if partitions else []
-        is_everything = not partitions or len(keys) == len(partitions.get_partition_keys())
-        with study.step(context) as workspace:
-            timer = Timer(step.name, workspace)
-            was_current = workspace.storage.outcome(step.name) is not None
-            outcome, by_disease = _make_fits(step, workspace, None if is_everything else set(keys))
-            about = timer.report(outcome, is_reused=was_current) | outcome_metadata(outcome)
-        not_fitted = {"status": outcome.skipped or "not on this analysis's list"}
-        for key in keys:
-            context.add_asset_metadata(by_disease.get(key, not_fitted), partition_key=key)
-        return _materialised(step.name, workspace, about)
+            workspace.require_inputs(step)
+            for earlier in GRAPH.ancestors_of(step):
+                if earlier.by_disease and earlier not in workspace.fits_shown:
+                    _complete_fits(context, earlier, workspace, shape)
+            outcome = make_tables(step, workspace)
+            metadata = outcome_metadata(step, outcome, workspace)
+            checks = list(check_results(step, outcome, workspace))
+        if problems := blocking_problems(step, outcome):
+            yield from checks
+            raise dg.Failure("\n".join(f"The check {name} failed. {problem}" for name, problem in problems.items()))
+        version = workspace.versions[step.asset]
+        tags = provenance(step, workspace, shape, version)
+        yield dg.MaterializeResult(step.asset, metadata, checks, dg.DataVersion(version), tags)
+        if outcome.skipped:
+            _show_as_not_made(context, step, metadata)
 
     return asset
+
+
+def _show_as_not_made(context: dg.AssetExecutionContext, step: Step, metadata: Metadata) -> None:
+    """Dagster would skip the atlas if an asset before it gave no result. So it gives one, which is then withdrawn."""
+    context.instance.wipe_assets([dg.AssetKey(step.asset)])
+    observation = dg.AssetObservation(step.asset, f"Not made. {metadata['skipped']}", metadata)
+    context.instance.report_runless_asset_event(observation)
+
+
+def fits_asset(step: Step, shape: Shape) -> dg.AssetsDefinition:
+    @dg.multi_asset(
+        name=step.name,
+        specs=[asset_spec(step, shape)],
+        partitions_def=dg.StaticPartitionsDefinition(shape.diseases),
+        backfill_policy=dg.BackfillPolicy.single_run(),
+        op_tags=_in_order(step),
+    )
+    def asset(context: dg.AssetExecutionContext, study: StudyResource) -> Iterator[dg.MaterializeResult]:
+        keys = list(context.partition_keys)
+        with study.step(context) as workspace:
+            workspace.require_inputs(step)
+            outcome = make_fits(step, workspace, None if len(keys) == len(shape.diseases) else set(keys))
+            version = workspace.versions[step.asset] + ("" if outcome else "-pending")
+            metadata = outcome_metadata(step, outcome, workspace) if outcome else release_label(workspace)
+            if not (outcome and outcome.skipped):
+                for key, card in _cards(step, workspace, keys, is_complete=bool(outcome)).items():
+                    context.add_asset_metadata(card, partition_key=key)
+        tags = provenance(step, workspace, shape, version)
+        yield dg.MaterializeResult(step.asset, metadata, data_version=dg.DataVersion(version), tags=tags)
+        if outcome and outcome.skipped:
+            _show_as_not_made(context, step, metadata)
+        elif len(keys) == len(shape.diseases):
+            workspace.fits_shown.add(step)
+        elif outcome:
+            with study.step(context):
+                _complete_fits(context, step, workspace, shape)
+
+    return asset
+
+
+def _cards(step: Step, workspace: Workspace, keys: Sequence[str], is_complete: bool) -> dict[str, Metadata]:
+    assert step.by_disease is not None
+    inputs = workspace.inputs(step)
+    by_disease = card_metadata(step.by_disease.cards(inputs, is_complete), inputs)
+    return {key: by_disease.get(key, NOT_LISTED) for key in keys}
+
+
+def _complete_fits(context: dg.AssetExecutionContext, step: Step, workspace: Workspace, shape: Shape) -> None:
+    """Fits what is missing and brings each partition up to date, as Materialize unsynced leaves partitions out."""
+    outcome = workspace.storage.outcome(step) or make_fits(step, workspace)
+    assert outcome is not None
+    version, metadata = workspace.versions[step.asset], outcome_metadata(step, outcome, workspace)
+    shown = versions_shown(context.instance, step.asset, len(shape.diseases))
+    if outcome.skipped:
+        if shown:
+            _show_as_not_made(context, step, metadata)
+    elif outdated := [key for key in shape.diseases if shown.get(key) != version]:
+        tags = provenance(step, workspace, shape, version)
+        # Dagster adds these to a step's own results, and takes an input without one for a new input.
+        tags |= {
+            f"dagster/input_event_pointer/{each.asset_key.to_user_string()}": "NULL"
+            for each in asset_spec(step, shape).deps
+        }
+        for key, card in _cards(step, workspace, outdated, is_complete=True).items():
+            context.log_event(dg.AssetMaterialization(step.asset, metadata=metadata | card, partition=key, tags=tags))
+    workspace.fits_shown.add(step)

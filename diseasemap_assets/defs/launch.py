@@ -12,11 +12,16 @@ from tempfile import TemporaryDirectory
 import dagster as dg
 from filelock import FileLock
 
-from diseasemap_assets.plumbing.errors import NO_SPACE_MESSAGE, StudyError, is_out_of_space
+from diseasemap_assets.analyses.catalogue import plan_of
+from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.plumbing.files import packaged, replacing
 from diseasemap_assets.study.folder import Release, StudyFolder
 
-from .build import JOB, build_definitions, definitions_of, launch_options, partition_keys
+from .automation import PORT_VARIABLE
+from .build import build_definitions
+from .history import failure_in
+from .job import JOB, QUIET, whole_run_tags
+from .shape import cron_of, newest_shape, shape_of
 
 VARIABLE_NAMES = ("DAGSTER_HOME", "DAGSTER_DISABLE_TELEMETRY", "DISEASEMAP_STUDY")
 PLAIN_PATH = re.compile(r"[\w ./-]+")
@@ -59,29 +64,26 @@ def _restore_variables(values: dict[str, str | None]) -> None:
             os.environ[name] = value
 
 
-def run_job(study: StudyFolder, release: Release) -> None:
-    keys = partition_keys(study, release)
-    options = launch_options(study, release, keys)
-    job = build_definitions(study, keys).resolve_job_def(JOB)
+@contextmanager
+def study_instance(study: StudyFolder) -> Iterator[dg.DagsterInstance]:
     with _dagster_home(study) as home:
         with FileLock(home / "setup.lock", mode=0o600):  # two first runs would both create Dagster's tables
             instance = dg.DagsterInstance.get()
         with instance:
-            is_debugging = bool(os.environ.get("DISEASEMAP_DEBUG"))
-            result = job.execute_in_process(instance=instance, raise_on_error=is_debugging, **options)
-    if result.success:
-        return
-    problems = [
-        f"The check {check.check_name} failed. {check.description}"
-        for check in result.get_asset_check_evaluations()
-        if not check.passed
-    ]
-    for event in result.get_step_failure_events():
-        if failure := event.step_failure_data.user_failure_data:
-            problems.append(failure.description or "")
-        elif is_out_of_space(str(event.step_failure_data.error)):  # in Dagster's own history
-            problems.append(NO_SPACE_MESSAGE)
-    raise StudyError("\n".join(dict.fromkeys(problems)) or "The run was interrupted. Run it again to resume.")
+            yield instance
+
+
+def run_job(study: StudyFolder, release: Release) -> None:
+    shape = shape_of(study, release)
+    job = build_definitions(study, shape).resolve_job_def(JOB)
+    is_debugging = bool(os.environ.get("DISEASEMAP_DEBUG"))
+    with study_instance(study) as instance:
+        result = job.execute_in_process(
+            QUIET, instance, raise_on_error=is_debugging, tags=whole_run_tags(release, shape)
+        )
+    if not result.success:
+        failure = failure_in(result.get_step_failure_events())
+        raise StudyError(failure or "The run was interrupted. Run it again to resume.")
 
 
 def serve_ui(study: StudyFolder, port: int) -> None:
@@ -92,11 +94,16 @@ def serve_ui(study: StudyFolder, port: int) -> None:
             probe.bind(("127.0.0.1", port))
         except OSError:
             raise StudyError(f"Port {port} is in use or not allowed; choose another with --port.") from None
-    # A mistake in the study is easier to read here than as a failed code location.
-    definitions_of(study)
+    plan_of(study)
+    cron_of(study)
+    try:
+        newest_shape(study)
+    except StudyError as error:  # the earlier results can still be looked at
+        print(f"No run can start until this is mended: {error}", file=sys.stderr)
     print(f"Starting the Dagster UI at http://127.0.0.1:{port} (Ctrl+C stops it)", flush=True)
     quiet = ["-W", "ignore:Function `dev_command` is superseded"]
     command = f"-m dagster dev -m diseasemap_assets.definitions --host 127.0.0.1 --port {port} --log-level warning"
     with _dagster_home(study) as home:
         os.chdir(home)
+        os.environ[PORT_VARIABLE] = str(port)
         os.execv(sys.executable, [sys.executable, *quiet, *command.split()])

@@ -1,73 +1,89 @@
-"""What Dagster shows of each asset. Counts and text from the data pass through disclosure control."""
+"""What Dagster is told of each materialisation and check. An outcome has passed through disclosure control."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator
+from inspect import getdoc
 from typing import Any
 
 import dagster as dg
 
-from diseasemap_assets.atlas.masks import RareLevels
-from diseasemap_assets.declarations.counts import Disclosure
-from diseasemap_assets.declarations.steps import Card, Step
-from diseasemap_assets.modelling.inputs import Inputs
-from diseasemap_assets.report.publication import GRAPH
+from diseasemap_assets.declarations.steps import Criterion, Step
+from diseasemap_assets.declarations.text import counted, first_few
+from diseasemap_assets.report.publication import GRAPH, publish
 
+from .history import DATA_VERSION_TAG
+from .shape import Shape
 from .storage import Outcome
 from .versions import code_version_of
+from .workspace import Workspace
 
 Metadata = dict[str, Any]
 
 
-def asset_spec(step: Step, name: str) -> dg.AssetSpec:
-    schema = GRAPH.schemas.get(name)
-    description, metadata = step.description, {}
-    if schema is not None:
-        privacy = " It is participant-level, so it stays in the working folder." if schema.is_private else ""
-        description = f"{schema.description}{privacy}\n\nMade by `{step.name}`: {step.description}"
-        columns = [
-            dg.TableColumn(
-                title, str(each.dtype), each.description, dg.TableColumnConstraints(nullable=each.is_nullable)
-            )
-            for title, each in schema.columns.items()
-        ]
-        metadata = {"dagster/column_schema": dg.TableSchema(columns)}
-    earlier_files = step.files[: step.files.index(name)] if name in step.files else []
-    return dg.AssetSpec(
-        name,
-        deps=earlier_files or step.inputs,
-        description=description,
-        metadata=metadata,
-        group_name=step.group,
-        code_version=code_version_of(step),
-        kinds={"python" if schema is None else "parquet"},
-    )
+def release_label(workspace: Workspace) -> Metadata:
+    release, newest = workspace.context.release, workspace.context.study.release()
+    label = release.name if release == newest else f"{release.name} (OLDER: the current release is {newest.name})"
+    return {"release": label} | ({"data": "simulated"} if release.settings.simulated else {})
 
 
-def outcome_metadata(outcome: Outcome) -> Metadata:
-    remarks = {"skipped": outcome.skipped, "notes": " ".join(outcome.notes)}
-    metadata = outcome.summary | {name: text for name, text in remarks.items() if text}
-    return metadata | {"figure": dg.MetadataValue.md(outcome.figure)} if outcome.figure else metadata
+def provenance(step: Step, workspace: Workspace, shape: Shape, version: str) -> dict[str, str]:
+    """The versions that were read. Left to itself, Dagster would record those of the newest release."""
+    parents = [each.asset for each in shape.parents_of(step) if not workspace.storage.skip_reason(each.asset)]
+    tags = {
+        f"dagster/input_data_version/{name}": workspace.versions[name] for name in [*GRAPH.roots_of(step), *parents]
+    }
+    own = {DATA_VERSION_TAG: version, f"{DATA_VERSION_TAG}_is_user_provided": "true"}
+    return tags | own | {"dagster/code_version": code_version_of(step)}
 
 
-def size_metadata(name: str, outcome: Outcome, disclosure: Disclosure) -> Metadata:
-    if name not in outcome.n_rows:
-        return {}
-    if GRAPH.schemas[name].is_private:
-        return {"rows": disclosure.text(outcome.n_rows[name])}
-    return {"dagster/row_count": outcome.n_rows[name]}
+def outcome_metadata(step: Step, outcome: Outcome, workspace: Workspace) -> Metadata:
+    metadata = release_label(workspace)
+    if outcome.skipped:
+        return metadata | {"skipped": outcome.skipped}
+    metadata |= {path.name: dg.MetadataValue.path(path) for path in reversed(step.publishes(workspace.context))}
+    for name, value in (outcome.summary | {"note": outcome.notes + outcome.summary.get("note", [])}).items():
+        if isinstance(value, list):  # Dagster hides longer forms behind a link
+            metadata |= {f"{name} {number}": sentence for number, sentence in enumerate(value, 1)}
+        elif value is not None:
+            metadata[name] = value
+    if step is publish:
+        metadata |= _key_counts(workspace)
+    if outcome.figure:
+        metadata["figure"] = dg.MetadataValue.md(outcome.figure)
+    # The rows of a participant-level table can be a count of people, and are left out.
+    sizes = [f"{name} {n:,}" for name, n in outcome.n_rows.items() if not GRAPH.schemas[name].is_private]
+    return metadata | ({"rows": ", ".join(sizes)} if sizes else {})
 
 
-def card_metadata(cards: Iterable[Card], inputs: Inputs) -> dict[str, Metadata]:
-    """By disease."""
-    disclosure = inputs.context.disclosure
-    rare = RareLevels(inputs.table("baseline_characteristics"), disclosure.threshold)
-    by_disease: dict[str, Metadata] = defaultdict(dict)
-    for card in cards:
-        entries: Metadata = {"cases": disclosure.text(card.n_cases), "status": rare.masked(card.status)}
-        if card.estimates and card.n_cases > disclosure.threshold:
-            records = [dg.TableRecord(dict(row)) for row in card.estimates if row["term"] not in rare.terms]
-            entries |= card.statistics
-            entries |= {"estimates": dg.MetadataValue.table(records)} if records else {}
-        prefix = f"{card.label}_" if card.label else ""
-        by_disease[card.disease] |= {prefix + name: value for name, value in entries.items()}
-    return by_disease
+def _key_counts(workspace: Workspace) -> Metadata:
+    outcomes = filter(None, map(workspace.storage.outcome, GRAPH.ancestors_of(publish)))
+    return {name: value for each in outcomes for name, value in each.summary.items() if isinstance(value, int | float)}
+
+
+def check_results(step: Step, outcome: Outcome, workspace: Workspace) -> Iterator[dg.AssetCheckResult]:
+    criteria = {each.check: each for each in step.criteria}
+    for check in [*step.blocking_checks, *step.warnings]:
+        name, metadata = check.__name__, release_label(workspace)
+        description = problem = outcome.problems.get(name)
+        if outcome.skipped:
+            description = f"There was nothing to check. {outcome.skipped}"
+        elif check in criteria:
+            criterion, removed = criteria[check], outcome.removed[name]
+            metadata |= _about(criterion, removed, workspace)
+            names = f": {first_few(removed)}" if removed else ""
+            description = problem or f"Removed {counted(len(removed), criterion.noun)}{names}"
+        yield dg.AssetCheckResult(
+            passed=not problem,
+            asset_key=step.asset,
+            check_name=name,
+            description=description,
+            metadata=metadata,
+            severity=dg.AssetCheckSeverity.WARN if check in step.warnings else dg.AssetCheckSeverity.ERROR,
+        )
+
+
+def _about(criterion: Criterion, removed: list[str], workspace: Workspace) -> Metadata:
+    values = workspace.context.study.settings.model_dump(mode="json")
+    settings = [f"{name} = {values[name.split('.')[0]][name.split('.')[1]]}" for name in criterion.settings]
+    about: Metadata = {"rule": getdoc(criterion.check), "place in the paper": criterion.source}
+    about |= {"settings": ", ".join(settings)} if settings else {}
+    return about | {f"{criterion.noun}s removed": len(removed), "which": ", ".join(removed) or "none"}

@@ -5,95 +5,117 @@ An asset is current exactly if the folder of its version exists. That appears wh
 
 import json
 import pickle
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from diseasemap_assets.declarations.steps import Graph, Step
+from diseasemap_assets.declarations.steps import Step, Summary
 from diseasemap_assets.modelling.context import Context
 from diseasemap_assets.modelling.fits import FitKey
-from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.plumbing.files import discard, filling, remove_leftovers, replacing
 from diseasemap_assets.plumbing.versions import digest
+from diseasemap_assets.report.publication import GRAPH
+from diseasemap_assets.sources.manifests import stamp_of
 
 
 @dataclass
 class Outcome:
-    """What a step's materialisations say, kept so that they can say it again if the step is reused."""
+    """What a step's materialisation and checks say, kept so that they can say it again if the step is reused."""
 
     skipped: str | None = None  # why, if it was
     notes: list[str] = field(default_factory=list)
     n_rows: dict[str, int] = field(default_factory=dict)
-    summary: dict[str, Any] = field(default_factory=dict)
+    summary: Summary = field(default_factory=dict)
     figure: str | None = None
+    removed: dict[str, list[str]] = field(default_factory=dict)  # by each criterion
+    problems: dict[str, str] = field(default_factory=dict)  # that each failing check found
+    published: str = ""  # the sizes and times of the files that it published
 
 
 class Storage:
-    def __init__(self, context: Context, graph: Graph, versions: Mapping[str, str]) -> None:
-        self._context, self._graph, self._versions = context, graph, versions
+    """A step that `study.toml` switches off needs no run: it counts as skipped, with empty tables."""
+
+    def __init__(self, context: Context, versions: Mapping[str, str]) -> None:
+        self._context, self._versions = context, versions
         study = context.study
-        withdrawals = digest(sorted(context.checksums[path] for path in study.withdrawal_files()))
-        # Any release's working data may hold people who have since withdrawn. It is rebuilt when next needed.
-        for folder in list(study.private("releases").iterdir()):
-            if not (folder / withdrawals).exists():
-                discard(folder)
-        self._folder = study.private("releases", context.release.name, withdrawals)
-        remove_leftovers(self._folder)
-        remove_leftovers(study.private("estimates"))
-        remove_leftovers(study.folder / "results")
+        self._off = GRAPH.switched_off(study.settings)
+        withdrawals = digest(sorted(context.checksums.get(path, "") for path in study.withdrawal_files()))
+        self._folder = study.private("releases") / context.release.name / withdrawals
         self._fits: dict[str, dict[FitKey, Any]] = {}
 
-    def _path(self, asset: str, suffix: str = "") -> Path:
-        return self._folder / f"{self._graph.makers[asset].name}-{self._versions[asset]}{suffix}"
+    def tidy(self) -> None:
+        """Only for the run that holds the study's lock."""
+        study = self._context.study
+        # Any release's working data may hold people who have since withdrawn. It is rebuilt when next needed.
+        for folder in list(study.private("releases").iterdir()):
+            if not (folder / self._folder.name).exists():
+                discard(folder)
+        remove_leftovers(study.private("releases", self._context.release.name, self._folder.name))
+        remove_leftovers(study.private("estimates"))
+        remove_leftovers(study.folder / "results")
 
-    def outcome(self, asset: str) -> Outcome | None:
-        """None unless the asset is current."""
-        path = self._path(asset) / "outcome.json"
-        return Outcome(**json.loads(path.read_bytes())) if path.exists() else None
+    def _path(self, step: Step, suffix: str = "") -> Path:
+        return self._folder / f"{step.name}-{self._versions[step.asset]}{suffix}"
+
+    def outcome(self, step: Step) -> Outcome | None:
+        """None unless the step is current."""
+        if step in self._off:
+            return Outcome(self._off[step])
+        if not all(path.exists() for path in step.publishes(self._context)):
+            return None
+        try:
+            return Outcome(**json.loads((self._path(step) / "outcome.json").read_bytes()))
+        except FileNotFoundError:
+            return None
+
+    def reusable_outcome(self, step: Step) -> Outcome | None:
+        """None, too, if someone has written to a file that it published."""
+        outcome = self.outcome(step)
+        return outcome if outcome and (outcome.skipped or outcome.published == self._stamps(step)) else None
+
+    def _stamps(self, step: Step) -> str:
+        return digest([stamp_of(path) for path in step.publishes(self._context)])
 
     def skip_reason(self, name: str) -> str | None:
-        return (self.outcome(name) or Outcome()).skipped
+        return (self.outcome(GRAPH.makers[name]) or Outcome()).skipped
 
     def notes(self, name: str) -> list[str]:
-        return (self.outcome(name) or Outcome()).notes
+        return (self.outcome(GRAPH.makers[name]) or Outcome()).notes
 
     def table(self, name: str) -> pl.DataFrame:
-        self.require([name], "This step")
-        return pl.read_parquet(self._path(name) / f"{name}.parquet", glob=False)
+        if (step := GRAPH.makers[name]) in self._off:
+            return GRAPH.schemas[name].empty()
+        return pl.read_parquet(self._path(step) / f"{name}.parquet", glob=False)
 
     def fits(self, name: str) -> dict[FitKey, Any]:
         """Those that are made so far, as diseases can be run in several batches."""
         if name not in self._fits:
-            path = self._path(name, ".pickle")
+            path = self._path(GRAPH.makers[name], ".pickle")
             self._fits[name] = pickle.loads(path.read_bytes()) if path.exists() else {}
         return self._fits[name]
-
-    def require(self, assets: Iterable[str], reader: str) -> None:
-        for name in assets:
-            if name in self._graph.makers and self.outcome(name) is None:
-                raise StudyError(
-                    f"{reader} needs {name}, which is missing, incomplete or out of date for release "
-                    f"{self._context.release.name}. Materialize it first (for all partitions), or run the whole job."
-                )
 
     def add_fits(self, step: Step, fits: Mapping[FitKey, Any]) -> None:
         self._context.require_unchanged_files()
         self._fits[step.name] = dict(sorted({**self.fits(step.name), **fits}.items()))
-        with replacing(self._path(step.name, ".pickle"), is_durable=True) as temporary:
+        with replacing(self._path(step, ".pickle"), is_durable=True) as temporary:
             temporary.write_bytes(pickle.dumps(self._fits[step.name]))
 
-    def save(self, step: Step, tables: Mapping[str, pl.DataFrame], outcome: Outcome) -> None:
-        self._context.require_unchanged_files()
-        folder = self._path(step.assets[0])
+    def forget(self, step: Step) -> None:
+        """Every version of it, but for the fits of the current one."""
         for older in self._folder.glob(f"{step.name}-*"):
             if older.is_dir():
                 discard(older)
-            elif older.stem != folder.name:
+            elif older != self._path(step, ".pickle"):
                 older.unlink()
-        with filling(folder, mode=0o700) as staging:
+
+    def save(self, step: Step, tables: Mapping[str, pl.DataFrame], outcome: Outcome) -> None:
+        self._context.require_unchanged_files()
+        self.forget(step)
+        outcome.published = self._stamps(step)
+        with filling(self._path(step), mode=0o700) as staging:
             for name, frame in tables.items():
                 # Written through Python's own file, so that a full disk is reported as one.
                 with replacing(staging / f"{name}.parquet", is_durable=True) as path, path.open("wb") as file:

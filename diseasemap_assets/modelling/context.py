@@ -15,8 +15,7 @@ from diseasemap_assets.outcomes.lists import DiseaseLists, disease_lists, list_f
 from diseasemap_assets.outcomes.vocabularies import vocabulary_of
 from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.plumbing.progress import Progress
-from diseasemap_assets.sources.files.tabular import reading
-from diseasemap_assets.sources.manifests import Listing, checksum, seconds_untouched, verify_manifests
+from diseasemap_assets.sources.manifests import Listing, checksum, seconds_untouched, stamp_of, verify_manifests
 from diseasemap_assets.sources.records import data_files
 from diseasemap_assets.study.folder import Release, StudyFolder
 from diseasemap_assets.study.settings import ComputeSettings
@@ -80,12 +79,13 @@ class Context:
         self._held.close()
 
 
+def release_inputs(study: StudyFolder, release: Release, plan: Plan) -> list[Path]:
+    """The files that the cohort is made from, and those for validation."""
+    files = [release.settings_file, *data_files(release), *release.validation_files(), *study.withdrawal_files()]
+    return [*files, *named_files(study, release, plan)]
+
+
 def listing(study: StudyFolder, release: Release, plan: Plan) -> Listing:
     """Every file that can change the results, but for `study.toml`, which counts by what it says."""
-    files = [release.settings_file, *data_files(release), *release.validation_files(), *study.withdrawal_files()]
-    files += [*named_files(study, release, plan), *list_files(study, plan)]
-    found = {}
-    for path in files:
-        with reading(path):
-            found[path.resolve()] = (path.stat().st_size, path.stat().st_mtime_ns)
-    return dict(sorted(found.items()))
+    files = [*release_inputs(study, release, plan), *list_files(study, plan)]
+    return dict(sorted({path.resolve(): stamp_of(path) for path in files}.items()))

@@ -5,8 +5,9 @@ from typing import Any, Protocol
 
 import polars as pl
 
+from diseasemap_assets.declarations.graph import Graph
 from diseasemap_assets.declarations.settings import Section
-from diseasemap_assets.declarations.steps import DISEASE_LISTS, Graph, Input, Step, asset_name
+from diseasemap_assets.declarations.steps import DISEASE_LISTS, Input, Step, input_name
 from diseasemap_assets.declarations.tables import Schema
 from diseasemap_assets.declarations.text import first_few
 from diseasemap_assets.outcomes.lists import DiseaseLists
@@ -70,10 +71,10 @@ class Inputs:
         return self.context.shared(self._step.group if self._step else "", name, build)
 
     def can_read(self, source: Input | Step) -> bool:
-        return self._step is None or asset_name(source) in self.graph.readable_by(self._step)
+        return self._step is None or input_name(source) in self.graph.readable_by(self._step)
 
     def _declared(self, source: Input | Step) -> str:
-        name = asset_name(source)
+        name = input_name(source)
         if self._step and not self.can_read(name):
             raise LookupError(f"{self._step.name} reads {name}, which is not among its inputs.")
         return name
@@ -82,6 +83,8 @@ class Inputs:
         for name in step.needs:
             if name in self.graph.makers and (reason := self.store.skip_reason(name)):
                 raise Skipped(reason)
+        if reason := step.why_off(self.context.study.settings):
+            raise Skipped(reason)
 
     def make(self, step: Step) -> str | None:
         """Run the step, and keep its tables as `made`. If it is skipped they are empty, and this gives the reason."""

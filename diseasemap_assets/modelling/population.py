@@ -1,6 +1,6 @@
 """Who is in an analysis: the cohort members with its variables, less its own exclusions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -9,8 +9,9 @@ from diseasemap_assets.cohort.flow import apply_exclusions
 from diseasemap_assets.cohort.plan import OF_THE_COHORT
 from diseasemap_assets.cohort.tables import COHORT
 from diseasemap_assets.cohort.variables import column, key
+from diseasemap_assets.declarations.results import Results
 from diseasemap_assets.declarations.rows import Rows
-from diseasemap_assets.declarations.steps import Check
+from diseasemap_assets.declarations.steps import Check, Summary
 from diseasemap_assets.declarations.tables import Schema
 from diseasemap_assets.plumbing.errors import Skipped, StudyError
 
@@ -63,3 +64,12 @@ def flow_adds_up(flow: Schema, population: Schema | None = None) -> Check:
         return None
 
     return participant_flow_adds_up
+
+
+def people_in(analysis: str, place: str) -> Callable[[Results], Summary]:
+    """A step's summary: those who remain at the end of its flow."""
+
+    def summary(results: Results) -> Summary:
+        return {f"people in {place} (rounded)": results["participant_flow"].filter(atlas=analysis)["n"][-1]}
+
+    return summary

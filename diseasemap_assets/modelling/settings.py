@@ -1,6 +1,7 @@
 """Settings that more than one analysis reads."""
 
 from diseasemap_assets.declarations.settings import Name, Positive, Section, Share, about
+from diseasemap_assets.declarations.steps import unless_enabled
 
 
 class AtlasSettings(Section):
@@ -37,3 +38,6 @@ class StabilitySettings(Section):
 
     enabled: bool = about("Resample people to find how sure each cluster is.", True)
     resamples: int = about("How many times.", 50, ge=10, le=1000)
+
+
+why_no_stability = unless_enabled(StabilitySettings, "Cluster stability")

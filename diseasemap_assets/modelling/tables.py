@@ -76,7 +76,7 @@ def sensitivity_tables(prefix: str) -> SensitivityTables:
         term=term("The model term or biomarker."),
         log_hr=number("The log hazard ratio in this analysis."),
         se=number("Its standard error; null for penalised fits.", 0, null=True),
-        main_log_hr=number("The same term's in the main analysis.", null=True),
+        main_log_hr=number("The term's log hazard ratio in the main analysis.", null=True),
         n_cases=people("The fit's cases in this analysis.", null=True),
     )
     return SensitivityTables(summary, clusters, estimates)

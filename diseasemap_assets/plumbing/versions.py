@@ -26,7 +26,9 @@ def library_versions() -> dict[str, str]:
 
 @cache
 def package_version() -> str:
-    return _version_of(PACKAGE.rglob("*.py"))
+    """Of all the code, with the report's templates and prose."""
+    files = (path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".txt", ".html", ".css", ".js"))
+    return _version_of(files)
 
 
 @cache

@@ -33,8 +33,9 @@ def _new_statuses(results: Results) -> pl.DataFrame:
     return results.shown("diff_diseases").filter(pl.col("old_status").ne_missing(pl.col("new_status")))
 
 
-def _summary(results: Results) -> str:
-    summary = results.row("diff_summary")
+def change_summary(results: Results) -> str:
+    if not (summary := results.row("diff_summary")):
+        return results.skip_reason("diff_releases") or ""
     gained = _with_gain(results)["gained"]
     sentence = (
         f"From release {summary['old_release']} to {summary['new_release']}, the cohort went from "
@@ -83,7 +84,7 @@ def _tables(results: Results, limit: int) -> Iterator[TextTable]:
 def changes_blocks(results: Results) -> Iterator[Block]:
     yield from gap_if_skipped(results, "diff_releases", "The comparison")
     if results.has("diff_summary"):
-        yield Paragraph(_summary(results))
+        yield Paragraph(change_summary(results))
         yield from _tables(results, MOST_ROWS)
 
 
@@ -94,7 +95,7 @@ def changes_text(old: Path, new: Path) -> str:
         }
         results = results_of(lambda name: fresh[name] if name in fresh else after.table(name))
         tables = [_as_columns(table) for table in _tables(results, MOST_PRINTED) if table.rows]
-        return "\n\n".join([_summary(results), *tables])
+        return "\n\n".join([change_summary(results), *tables])
 
 
 def _as_columns(table: TextTable) -> str:

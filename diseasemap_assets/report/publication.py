@@ -1,43 +1,33 @@
-"""The last steps: the comparison with the release before, and then the atlas file and the report."""
+"""The last step: the comparison with the release before, the atlas file and the report."""
 
-from collections.abc import Iterable, Iterator
 from functools import partial
+from pathlib import Path
+
+import polars as pl
 
 from diseasemap_assets.analyses.catalogue import STEPS
 from diseasemap_assets.atlas.contents import data_dictionary, published
-from diseasemap_assets.atlas.currency import forget_published, mark_published
 from diseasemap_assets.atlas.diff import compare_releases
 from diseasemap_assets.atlas.disclosure import opened
 from diseasemap_assets.atlas.file import AtlasFile, publishing
 from diseasemap_assets.atlas.masks import RareLevels
-from diseasemap_assets.atlas.tables import DATA_DICTIONARY, DIFF, NOTES, PUBLISHED
-from diseasemap_assets.declarations.rows import Row, Rows
-from diseasemap_assets.declarations.steps import Graph, Made, Step, step
-from diseasemap_assets.declarations.tables import Schema
+from diseasemap_assets.atlas.tables import DATA_DICTIONARY, NOTES, PUBLISHED
+from diseasemap_assets.declarations.graph import Graph
+from diseasemap_assets.declarations.results import Results
+from diseasemap_assets.declarations.rows import Rows
+from diseasemap_assets.declarations.steps import EARLIER_ATLAS, Summary, step
+from diseasemap_assets.modelling.context import Context
 from diseasemap_assets.modelling.fits import FIT_FAILED, TOO_FEW_CASES
 from diseasemap_assets.modelling.inputs import Inputs
 from diseasemap_assets.plumbing.errors import Skipped, StudyError
 from diseasemap_assets.plumbing.files import replacing
 
+from .changes import change_summary
+from .findings import findings, remarks
 from .page import report_page
 
-GROUP = "publication"
-COMPARED = ["cohort_flow", "disease_selection", "risk_factor_clusters", "biomarker_profiles", "biomarker_clusters"]
 SELECTIONS = {"risk_factors": "disease_selection", "biomarkers": "biomarker_selection"}
 NO_FIT = ["not_comparable", TOO_FEW_CASES, FIT_FAILED]
-
-
-@step(GROUP, makes=DIFF, uses=COMPARED, reads_results=True)
-def diff_releases(inputs: Inputs) -> Made:
-    """Compares the results with those of the latest earlier release that has an atlas."""
-    study = inputs.context.study
-    if not (earlier := [name for name in study.published_releases() if name < inputs.release.name]):
-        raise Skipped("No earlier release has an atlas to compare with.")
-    try:
-        with AtlasFile(study.atlas(earlier[-1])) as old:
-            return compare_releases(old.table, partial(published, inputs))
-    except StudyError as error:  # the old atlas must not hold up the new one
-        raise Skipped(str(error)) from None
 
 
 def _require_a_result(inputs: Inputs) -> None:
@@ -59,52 +49,55 @@ def _require_a_result(inputs: Inputs) -> None:
     raise StudyError(f"No disease is eligible, so nothing was published. {' '.join(causes)}")
 
 
+def _changes(inputs: Inputs) -> dict[str, pl.DataFrame]:
+    """The comparison with the latest earlier release that has an atlas."""
+    if not (earlier := inputs.context.study.atlas_before(inputs.release.name)):
+        raise Skipped("No earlier release has an atlas to compare with.")
+    try:
+        with AtlasFile(earlier) as old:
+            compared = compare_releases(old.table, partial(published, inputs))
+    except StudyError as error:  # the old atlas must not hold up the new one
+        raise Skipped(str(error)) from None
+    return {schema.name: schema.typed(rows) for schema, rows in compared.items()}
+
+
 def _notes(inputs: Inputs) -> Rows:
     rows = []
-    for each in [*STEPS, diff_releases]:
-        asset = each.assets[0]
-        if reason := inputs.skip_reason(asset):
+    for each in STEPS:
+        if reason := inputs.skip_reason(each):
             rows.append({"stage": each.name, "is_skipped": True, "note": reason})
-        rows += [{"stage": each.name, "is_skipped": False, "note": note} for note in set(inputs.store.notes(asset))]
+        notes = set(inputs.store.notes(each.asset))
+        rows += [{"stage": each.name, "is_skipped": False, "note": note} for note in notes]
     return rows
 
 
-def _paths(inputs: Inputs) -> Row:
-    study, release = inputs.context.study, inputs.release.name
-    return {"atlas": str(study.atlas(release)), "report": str(study.report(release))}
+def _files(context: Context) -> list[Path]:
+    return [context.study.atlas(context.release.name), context.study.report(context.release.name)]
 
 
-def _one_table_of_each(steps: Iterable[Step]) -> Iterator[Schema]:
-    """One table stands for each step, so that the lineage graph stays readable."""
-    for each in steps:
-        yield from [schema for schema in each.makes if not schema.is_private][:1]
+def _headlines(results: Results) -> Summary:
+    return {"finding": findings(results), "since the last release": change_summary(results), "note": remarks(results)}
 
 
-@step(
-    GROUP,
-    files=["atlas", "report"],
-    uses=_one_table_of_each([*STEPS, diff_releases]),
-    reads_results=True,
-    summarise=_paths,
-)
+@step("publication", named="atlas", uses=[*STEPS, EARLIER_ATLAS], publishes=_files, summarise=_headlines)
 def publish(inputs: Inputs) -> None:
     """Publishes every aggregate table as atlas.duckdb, with exact counts, and report.html, with small ones hidden.
 
-    Both are written and checked before either replaces the last run's.
+    Both say what changed since the release before. They are written and checked before either replaces the last run's.
     """
     _require_a_result(inputs)
     tables = {name: published(inputs, name) for name in PUBLISHED}
-    tables |= {NOTES.name: NOTES.typed(_notes(inputs)), DATA_DICTIONARY.name: data_dictionary()}
-    context, release = inputs.context, inputs.release.name
-    with (
-        publishing(context.study.atlas(release), tables) as atlas,
-        replacing(context.study.report(release), is_durable=True) as report,
-    ):
+    notes = _notes(inputs)
+    try:
+        tables |= _changes(inputs)
+    except Skipped as reason:
+        notes.append({"stage": "diff_releases", "is_skipped": True, "note": str(reason)})
+    tables |= {NOTES.name: NOTES.typed(notes), DATA_DICTIONARY.name: data_dictionary()}
+    atlas_path, report_path = _files(inputs.context)
+    with publishing(atlas_path, tables) as atlas, replacing(report_path, is_durable=True) as report:
         with opened(atlas) as results:
             report.write_text(report_page(results), encoding="utf-8")
-        context.require_unchanged_files()  # a withdrawal may have arrived meanwhile
-        forget_published(context.study, context.release)
-    mark_published(context.study, context.release, context.files)
+        inputs.context.require_unchanged_files()  # a withdrawal may have arrived meanwhile
 
 
-GRAPH = Graph([*STEPS, diff_releases, publish])
+GRAPH = Graph([*STEPS, publish])

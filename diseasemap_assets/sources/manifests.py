@@ -13,7 +13,20 @@ from diseasemap_assets.study.folder import Release, files_under
 from .files.tabular import read_lines, reading
 
 MANIFEST = re.compile(r"(sha256|md5)sums(\.txt)?|.*\.(sha256|md5)(sums?)?|(manifest|checksums)(\.txt)?", re.IGNORECASE)
-Listing = dict[Path, tuple[int, int]]  # size, and time of last change
+
+
+class Stamp(NamedTuple):
+    size: int
+    modified_ns: int
+
+
+Listing = dict[Path, Stamp]
+
+
+def stamp_of(path: Path) -> Stamp:
+    with reading(path):
+        found = path.stat()
+    return Stamp(found.st_size, found.st_mtime_ns)
 
 
 def seconds_untouched(files: Iterable[Path]) -> float:

@@ -13,7 +13,7 @@ from diseasemap_assets.plumbing.errors import StudyError
 
 from .release_settings import ReleaseSettings, ValidationSource
 from .settings import DisclosureSettings, Settings
-from .toml_files import read_settings
+from .toml_files import place_of, read_settings
 
 # UK Biobank's w<application>_<date>, or any name that speaks of withdrawal. w2_2014 is a second wave.
 WITHDRAWALS = re.compile(
@@ -62,7 +62,7 @@ class Release:
     def _model_for(self, given: dict[str, Any]) -> type[ReleaseSettings]:
         if (name := str(given.get("format"))) not in self.models.releases:
             formats = ", ".join(f'"{known}"' for known in self.models.releases)
-            raise StudyError(f"{self.settings_file}: format must be one of {formats}.")
+            raise StudyError(f"{place_of(self.settings_file, 'format')}: format must be one of {formats}.")
         return self.models.releases[name]
 
     def settings_as[Kind: ReleaseSettings](self, kind: type[Kind]) -> Kind:
@@ -74,7 +74,8 @@ class Release:
     def data(self) -> Path:
         folder = self.folder / Path(self.settings.data).expanduser()
         if not folder.is_dir():
-            raise StudyError(f"{self.settings_file}: data names {folder}, which is not a folder; correct the path.")
+            place = place_of(self.settings_file, "data")
+            raise StudyError(f"{place}: data names {folder}, which is not a folder; correct the path.")
         return folder
 
     def file(self, name: str) -> Path:
@@ -174,6 +175,11 @@ class StudyFolder:
 
     def published_releases(self) -> list[str]:
         return sorted(path.parent.name for path in self.folder.glob("results/*/atlas.duckdb") if path.exists())
+
+    def atlas_before(self, release: str) -> Path | None:
+        """That of the latest earlier release which has one."""
+        earlier = [name for name in self.published_releases() if name < release]
+        return self.atlas(earlier[-1]) if earlier else None
 
     def private(self, *names: str) -> Path:
         """A folder of working data, which only its owner can enter."""

@@ -34,6 +34,10 @@ class ReleaseSettings(Section):
     simulated: bool = False
     validation: list[ValidationSource] = []
 
+    def has_standard_unit(self, variable: str) -> bool:
+        """Whether a built-in variable is sure to be in UK Biobank's unit."""
+        return self.has_ukb_fields
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.coding != "icd10" and (not self.has_own_codes or self.validation):

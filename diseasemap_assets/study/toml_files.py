@@ -16,7 +16,7 @@ from diseasemap_assets.plumbing.errors import StudyError
 
 def read_settings[Model: BaseModel](path: Path, model_for: Callable[[dict[str, Any]], type[Model]]) -> Model:
     """`model_for` is given what the file says, and chooses the model that it must fit."""
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    text = _text_of(path)
     try:
         given = tomllib.loads(text)
         model = model_for(given)
@@ -43,6 +43,18 @@ def _explain(path: Path, text: str, model: type[BaseModel], problem: Any) -> str
     close = difflib.get_close_matches(keys[-1].lower(), known, n=1)
     mend = f"Did you mean {close[0]}?" if close else f"The settings here are {', '.join(known)}."
     return f"{place}: unknown setting {'.'.join(keys)}. {mend}"
+
+
+def place_of(path: Path, key: str) -> str:
+    """The file, with the line that sets `key` or something spelt nearly like it."""
+    settings = (re.match(r"\s*(\w+)\s*=", line) for line in _text_of(path).lower().splitlines())
+    lines = {found[1]: number for number, found in enumerate(settings, 1) if found}
+    close = difflib.get_close_matches(key, lines, n=1)
+    return f"{path}, line {lines[close[0]]}" if close else str(path)
+
+
+def _text_of(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace")
 
 
 def _line_of(keys: list[str], text: str) -> int:

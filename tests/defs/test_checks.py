@@ -1,5 +1,7 @@
 """Every blocking check passes on a good run, and fails when its table is spoiled."""
 
+from dataclasses import replace
+
 import polars as pl
 import pytest
 from support import QUICK, assert_same, cli, results_of, write_files
@@ -8,13 +10,15 @@ from diseasemap_assets.analyses.catalogue import open_study
 from diseasemap_assets.analyses.risk_factors import audit, selection
 from diseasemap_assets.cohort.tables import COHORT
 from diseasemap_assets.cohort.variables import column, key
-from diseasemap_assets.defs.resources import open_workspace
+from diseasemap_assets.defs.workspace import open_workspace
 from diseasemap_assets.modelling.inputs import Inputs
 from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.plumbing.progress import Progress
 from diseasemap_assets.report.publication import GRAPH
 
-CHECKS = {(stage.name, check.__name__): check for stage in GRAPH.steps for check in stage.checks}
+CHECKS = {
+    (stage.name, check.__name__): check for stage in GRAPH.steps for check in [*stage.blocking_checks, *stage.warnings]
+}
 
 
 def first_row(column, value):
@@ -36,7 +40,7 @@ SPOILERS = {
     ("select_fits", "has_proportional_hazards"): ("disease_selection", first_row("ph_p", 1e-9)),
     ("select_fits", "is_in_both_sexes"): ("disease_selection", lambda frame: frame[1:]),
     ("select_fits", "has_no_sex_difference"): ("sex_differences", first_row("p", 1e-9)),
-    ("choose_panel", "panel_is_not_correlated"): (
+    ("choose_panel", "is_not_correlated"): (
         "variables",
         lambda frame: frame.with_columns((-column("crp")).alias(key("ldl"))),
     ),
@@ -49,10 +53,18 @@ SPOILERS = {
         lambda frame: pl.concat([frame, frame[:1].with_columns(~pl.col("is_test"))]),
     ),
     ("summarise_ensembles", "has_minimum_cases"): ("biomarker_models", first_row("n_cases", 99)),
-    ("summarise_ensembles", "weights_sum_to_one"): ("biomarker_ensembles", first_row("weight", 0.5)),
+    ("summarise_ensembles", "has_successful_fit"): ("biomarker_ensembles", first_row("weight", 0.5)),
+    ("select_fits", "is_comparable"): ("diseases", first_row("is_comparable", False)),
+    ("select_fits", "has_something_to_compare"): ("disease_selection", pl.DataFrame.clear),
+    ("choose_panel", "is_seldom_missing"): (
+        "variables",
+        lambda frame: frame.with_columns(pl.when(column("crp") > 0).then(column("ldl")).alias(key("ldl"))),
+    ),
+    ("summarise_ensembles", "is_comparable"): ("diseases", first_row("is_comparable", False)),
+    ("summarise_ensembles", "has_a_model"): ("biomarker_models", pl.DataFrame.clear),
     ("model_comorbidity", "participant_flow_adds_up"): ("comorbidity_flow", first_row("n", 1)),
 }
-AUDIT = ("select_fits", "lifelines_agrees")
+AUDIT, CLINICAL = ("select_fits", "lifelines_agrees"), ("count_codes", "is_clinically_eligible")
 
 
 @pytest.fixture
@@ -62,7 +74,7 @@ def run(_small_done):
 
 
 def test_every_check_has_a_test_in_which_it_fails():
-    assert set(CHECKS) == {*SPOILERS, AUDIT}
+    assert set(CHECKS) == {*SPOILERS, AUDIT, CLINICAL}
 
 
 @pytest.mark.parametrize("key", SPOILERS, ids="-".join)
@@ -71,6 +83,12 @@ def test_a_check_fails_on_a_spoiled_table(key, run):
     name, spoil = SPOILERS[key]
     run.made[name] = spoil(run.table(name))
     assert CHECKS[key](run)
+
+
+def test_a_check_fails_if_a_disease_that_the_list_excludes_is_studied(run):
+    assert CHECKS[CLINICAL](run) is None
+    run.lists["risk_factors"][0] = replace(run.lists["risk_factors"][0], category="excluded")
+    assert "excluded but were kept: I21" in CHECKS[CLINICAL](run)
 
 
 def test_the_audit_fails_on_an_engine_that_ignores_delayed_entry(run, monkeypatch):

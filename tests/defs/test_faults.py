@@ -5,43 +5,28 @@ import os
 import random
 import resource
 import shutil
-import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from support import QUICK, assert_same, atlas_path, cli, results_of, run, table, write_files, write_tables_study
+from support import QUICK, assert_same, atlas_path, cli, results_of, run, write_tables_study
+from ui import COMMAND, wait_until
 
 from diseasemap_assets.analyses.catalogue import open_study
 from diseasemap_assets.atlas import file as atlas_file
 from diseasemap_assets.modelling.fitter import Fitter
 
 pytestmark = pytest.mark.slow
-COMMAND = str(Path(sys.executable).with_name("diseasemap"))
 N_KILLS = int(os.environ.get("DISEASEMAP_KILLS", "3"))
-LAST_STAGE = 22  # a run prints a line for each stage
+LAST_STAGE = 21  # a run prints a line for each stage
 
 
 def start(*arguments, **options):
     return subprocess.Popen(
         [COMMAND, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
     )
-
-
-def wait_until(condition, seconds=180):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.25)
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 @pytest.fixture(scope="module")
@@ -122,7 +107,7 @@ def test_two_runs_at_once_beside_a_notebook_that_writes_to_the_atlas(small, undi
         runs = [start("run", small), start("run", small)]
         outputs = [process.communicate()[0] for process in runs]
         assert [process.returncode for process in runs] == [0, 0], outputs
-        assert not any("DEBUG" in output or "Warning" in output for output in outputs)
+        assert not any(" - dagster - " in output or "Warning" in output for output in outputs)
         assert_same(results_of(small), undisturbed)
         notebook.communicate(b"\n")
     assert_same(results_of(small), undisturbed)
@@ -144,31 +129,3 @@ def test_dask_workers_give_the_same_tables_even_if_one_is_killed(tmp_path, undis
         run(write_tables_study(tmp_path, f'{QUICK}\n[compute]\nscheduler = "{cluster.scheduler_address}"', years=14))
     assert killed
     assert_same(results_of(tmp_path), undisturbed)
-
-
-@contextmanager
-def ui(folder):
-    port = free_port()
-    with start("ui", folder, "--port", port) as server:
-        try:
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            server.terminate()
-            server.communicate(timeout=60)
-
-
-def test_the_daemon_runs_a_release_once_it_is_whole(small):
-    run(small)
-    whole = write_tables_study(small.with_name("delivery"), QUICK, release="2024", years=16) / "releases" / "2024"
-    arriving, lines = small / "releases" / "2024", (whole / "diagnoses.csv").read_text().splitlines(keepends=True)
-    with ui(small):
-        shutil.copytree(whole, arriving, ignore=shutil.ignore_patterns("diagnoses.csv"))
-        for n_parts in range(1, 36):  # long enough for the daemon to start and look twice
-            write_files(arriving, {"diagnoses.csv": "".join(lines[: len(lines) * n_parts // 35])})
-            assert not (small / ".diseasemap/releases/2024").exists()
-            time.sleep(1)
-        wait_until(open_study(small).report("2024").exists)
-    assert table(small, "diff_summary", "2024").row(0)[:2] == ("2020", "2024")
-    assert (
-        table(small, "input_findings").filter(finding="Diagnosis records of cohort members")["n"][0] == len(lines) - 1
-    )

@@ -1,9 +1,9 @@
 """Runs, reruns and new releases, through the command line and through Dagster."""
 
+import re
 import shutil
 import stat
 
-import dagster as dg
 import duckdb
 import polars as pl
 import pytest
@@ -13,6 +13,7 @@ from support import (
     assert_same,
     atlas_path,
     cli,
+    edit,
     n_computed,
     results_of,
     run,
@@ -25,43 +26,12 @@ from diseasemap_assets.analyses.biomarkers import panel
 from diseasemap_assets.analyses.catalogue import open_study
 from diseasemap_assets.analyses.overview import steps as cohort_steps
 from diseasemap_assets.analyses.risk_factors.settings import RiskFactorSettings
-from diseasemap_assets.defs.build import JOB, build_definitions, partition_keys
-from diseasemap_assets.defs.refresh import arrivals
+from diseasemap_assets.defs.workspace import glance_at
 from diseasemap_assets.report import publication
 from diseasemap_assets.sources.manifests import checksum
 
 pytestmark = pytest.mark.slow
 PEOPLE = "releases/2020/participants.csv"
-
-
-def definitions(folder):
-    study = open_study(folder)
-    return build_definitions(study, partition_keys(study, study.release()))
-
-
-def edit(path, old, new):
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new, 1))
-
-
-def test_one_partition_shows_its_cases_status_and_estimates_but_cannot_publish(small):
-    write_files(small, {"study.toml": "seed = 2\n" + QUICK})
-    result = definitions(small).resolve_job_def(JOB).execute_in_process(partition_key="J44", raise_on_error=False)
-    (fit,) = result.asset_materializations_for_node("risk_factor_fits")
-    assert (
-        fit.partition == "J44"
-        and fit.metadata["female_cases"].value.endswith("0")
-        and "pending" in fit.metadata["male_status"].value
-    )
-    assert [record.data["term"] for record in fit.metadata["female_estimates"].records] == [
-        "entry_age",
-        "bmi",
-        "smoking=current",
-    ]
-    assert (
-        "needs risk_factor_fits, which is missing, incomplete"
-        in result.get_step_failure_events()[0].step_failure_data.error.message
-    )
 
 
 def test_only_what_changed_is_refitted(small):
@@ -79,6 +49,27 @@ def test_only_what_changed_is_refitted(small):
     edit(small / "diseases.csv", "I21,I21\n", "I21,I21\nN20,N20\n")
     output = run(small)
     assert (n_computed(output, "risk_factor_fits"), n_computed(output, "biomarker_fits")) == (2, 1)
+
+
+def test_a_change_to_one_diseases_codes_refits_that_disease_alone(small):
+    edit(small / "releases/2020/diagnoses.csv", "\n", "\n" + "".join(f"{ID_PREFIX}{i:05},M16,71\n" for i in range(90)))
+    run(small)
+    edit(small / "diseases.csv", "M17,M17", "M17,M16 M17")
+    output = run(small)
+    assert (n_computed(output, "risk_factor_fits"), n_computed(output, "biomarker_fits")) == (2, 1)
+
+
+def test_an_atlas_that_was_deleted_or_written_to_is_published_again(small):
+    run(small)
+    before = results_of(small)
+    assert re.search(r"^publish .* unchanged", run(small), re.MULTILINE)
+    with duckdb.connect(atlas_path(small)) as connection:
+        connection.execute("delete from diseases")
+    run(small)
+    assert_same(before, results_of(small))
+    open_study(small).report("2020").unlink()
+    run(small)
+    assert open_study(small).report("2020").exists()
 
 
 def test_a_changed_value_is_never_served_from_an_old_fit(small):
@@ -119,7 +110,10 @@ def test_one_disease_alone_has_the_same_fit_and_says_what_it_skips(small):
             "No disease is eligible",
         ),
         ("diseases.csv", "disease,codes\nNone,A00\n", "No code in the disease list matches"),
+        ("study.toml", QUICK + 'cron = "nightly"', "line 12: refresh.cron is not a cron schedule"),
         ("releases/2020/release.toml", 'format = "ukb"', "needs [censoring]"),
+        ("releases/2020/release.toml", '# ours\nformt = "tables"', "release.toml, line 2: format must be one of"),
+        ("releases/2020/release.toml", 'format = "tables"\ndata = "nowhere"', "release.toml, line 2: data names"),
         ("releases/2020/diagnoses.csv", b"\x00\xff\x00junk", "diagnoses.csv"),
         ("releases/2020/SHA256SUMS", "0" * 64 + "  participants.csv", "does not match its checksum"),
     ],
@@ -191,7 +185,8 @@ def test_a_withdrawal_during_the_report_stops_its_publication(small, monkeypatch
     monkeypatch.setattr(publication, "report_page", interrupted)
     assert "withdrawals.csv changed during the run" in cli("run", small, ok=False)
     assert_same(before, results_of(small))
-    assert arrivals(open_study(small))[1] != ["2020 is up to date."]
+    study = open_study(small)
+    assert not glance_at(study, study.release()).is_published
 
 
 def test_no_id_reaches_results_export_logs_or_dagster(small, tmp_path, monkeypatch):
@@ -233,44 +228,6 @@ def test_the_atlas_records_its_making_and_describes_its_columns(small):
         ).fetchall() == [(0,)]
         connection.execute("update provenance set value = '2' where name = 'format_version'")
     assert "from a newer diseasemap" in cli("diff", small, "2020", "2020", ok=False)
-
-
-def test_the_sensor_and_schedule_wait_for_a_whole_release(small):
-    write_files(small, {"study.toml": QUICK.replace("settle_seconds = 3", 'settle_seconds = 0\ncron = "0 2 * * *"')})
-    run(small)
-
-    def requests():
-        defs = definitions(small)
-        by_sensor = defs.resolve_sensor_def("new_release").evaluate_tick(dg.build_sensor_context(definitions=defs))
-        by_schedule = defs.resolve_schedule_def("scheduled_refresh")(dg.build_schedule_context())
-        keys = [request.run_key for request in by_sensor.run_requests]
-        assert keys == ([request.run_key for request in by_schedule] if isinstance(by_schedule, list) else [])
-        return keys or by_sensor.skip_message
-
-    assert requests() == "2020 is up to date."
-    shutil.copytree(small / "releases/2020", small / "releases/2021", ignore=shutil.ignore_patterns("release.toml"))
-    assert requests() == "2020 is up to date."
-    write_files(small / "releases/2021", {"release.toml": 'format = "tables"', "SHA256SUMS": "0" * 64 + "  more.csv"})
-    assert "still lacks more.csv" in requests()
-    (small / "releases/2021/SHA256SUMS").unlink()
-    (first,) = requests()
-    edit(small / "releases/2021/participants.csv", ",F,", ",M,")
-    assert requests() not in ([], [first])
-    edit(small / "study.toml", "settle_seconds = 0", "settle_seconds = 60")
-    assert arrivals(open_study(small)) == ([], ["2021 changed a moment ago, and may still be arriving."])
-
-
-def test_the_sensor_runs_a_setting_that_returns_to_an_earlier_value(small):
-    keys = []
-    for min_cases in (40, 1, 40):
-        settings = QUICK.replace("settle_seconds = 3", "settle_seconds = 0")
-        write_files(
-            small, {"study.toml": settings.replace("[risk_factors]", f"[risk_factors]\nmin_cases = {min_cases}")}
-        )
-        keys += [arrival.key for arrival in arrivals(open_study(small))[0]]
-        run(small)
-        assert arrivals(open_study(small))[0] == []
-    assert len(set(keys)) == 3
 
 
 def test_labels_the_published_preset_and_imputation(tmp_path):

@@ -41,7 +41,7 @@ class PenalisedModel:
     ) -> PenalisedModel:
         is_test = people["is_test"].to_numpy()
         confounders = adjustments(people, settings.confounders, reference, scale_on=~is_test)
-        design = Design([*confounders.encodings, *(Standardised.learn(name, people, ~is_test) for name in panel)])
+        design = Design([*confounders.encodings, *scales(people, panel)])
         n_confounders = len(confounders.terms)
         training = design.matrix(people.filter(~is_test))
         is_biomarker = np.arange(len(design.terms)) >= n_confounders
@@ -57,6 +57,12 @@ class PenalisedModel:
 
     def as_lasso(self) -> PenalisedModel:
         return replace(self, penalty=replace(self.penalty, kind="lasso"))
+
+
+def scales(people: pl.DataFrame, panel: list[str]) -> list[Standardised]:
+    """Each biomarker's mean and SD in the training set."""
+    is_training = ~people["is_test"].to_numpy()
+    return [Standardised.learn(name, people, is_training) for name in panel]
 
 
 @dataclass(frozen=True)

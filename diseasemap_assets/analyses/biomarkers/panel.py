@@ -12,10 +12,10 @@ from diseasemap_assets.plumbing.errors import Skipped, StudyError
 from diseasemap_assets.sources.blood_tests import DEFAULT_PANEL
 from diseasemap_assets.stats.arrays import Array
 
-from .settings import BiomarkerSettings
+from .settings import PanelSettings
 
 
-def candidates(variables: pl.DataFrame, settings: BiomarkerSettings) -> pl.DataFrame:
+def candidates(variables: pl.DataFrame, settings: PanelSettings) -> pl.DataFrame:
     """The candidate biomarkers in order of priority, log-transformed where the settings say so."""
     found = variables_in(variables)
     names = settings.panel or [name for name in DEFAULT_PANEL if name in found and name not in settings.confounders]
@@ -31,7 +31,7 @@ def candidates(variables: pl.DataFrame, settings: BiomarkerSettings) -> pl.DataF
     return pl.DataFrame([_log(name, found[name]) if is_logged(name, settings) else found[name] for name in names])
 
 
-def is_logged(name: str, settings: BiomarkerSettings) -> bool:
+def is_logged(name: str, settings: PanelSettings) -> bool:
     return settings.log if isinstance(settings.log, bool) else name in settings.log
 
 
@@ -43,7 +43,7 @@ def _log(name: str, values: pl.Series) -> pl.Series:
     return values.clip(lower_bound=smallest / 2 if smallest else 1.0).log()
 
 
-def choose_panel(values: pl.DataFrame, settings: BiomarkerSettings) -> Rows:
+def choose_panel(values: pl.DataFrame, settings: PanelSettings) -> Rows:
     correlations = pairwise_correlations(values)
     rows: Rows = []
     kept: list[int] = []
@@ -89,7 +89,7 @@ def pairwise_correlations(values: pl.DataFrame) -> Array:
 
 
 def biomarker_population(
-    members: pl.DataFrame, variables: pl.DataFrame, panel: pl.DataFrame, settings: BiomarkerSettings
+    members: pl.DataFrame, variables: pl.DataFrame, panel: pl.DataFrame, settings: PanelSettings
 ) -> Population:
     """`panel` has the values of the kept biomarkers."""
     if not panel.width:

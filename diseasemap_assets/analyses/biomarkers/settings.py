@@ -16,8 +16,10 @@ from diseasemap_assets.study.settings import Settings
 OF_THE_SCAN = ("diseases", "confounders", "min_cases", "position", "reference", "numeric")
 
 
-class BiomarkerSettings(AdjustedSettings):
-    published: ClassVar = {"penalty_per": "row", "penalise_confounders": True, "baseline_history": False}
+class PanelSettings(AdjustedSettings):
+    """The part of [biomarkers] that decides which biomarkers and people are modelled."""
+
+    part = "biomarker_panel"
 
     panel: list[Name] | None = about(
         "Candidate biomarkers, in order of priority. Default: the UK Biobank blood tests that the release has.",
@@ -26,6 +28,15 @@ class BiomarkerSettings(AdjustedSettings):
         min_length=1,
         max_length=500,
     )
+    max_missing: Share = about("Drop biomarkers missing in more than this share of the cohort.", 0.18)
+    max_correlation: float = about("Drop biomarkers this correlated with one already kept.", 0.7, gt=0, le=1)
+    impute: bool = about("Fill missing biomarkers with the training mean instead of dropping the person.", False)
+    log: bool | list[Name] = about("Biomarkers to log-transform, or true for all.", False)
+
+
+class BiomarkerSettings(PanelSettings):
+    published: ClassVar = {"penalty_per": "row", "penalise_confounders": True, "baseline_history": False}
+
     min_cases: int = about("The fewest incident cases for a model (Murad and Melamud).", 2000, ge=1)
     position: Position = about('Which diagnoses are outcomes: "primary" or "any".', "any")
     baseline_history: bool = about(
@@ -33,10 +44,6 @@ class BiomarkerSettings(AdjustedSettings):
         "Published: false.",
         True,
     )
-    max_missing: Share = about("Drop biomarkers missing in more than this share of the cohort.", 0.18)
-    max_correlation: float = about("Drop biomarkers this correlated with one already kept.", 0.7, gt=0, le=1)
-    impute: bool = about("Fill missing biomarkers with the training mean instead of dropping the person.", False)
-    log: bool | list[Name] = about("Biomarkers to log-transform, or true for all.", False)
     penalties: list[Positive] = about(
         "The penalties of each disease's ensemble.", [i / 100 for i in range(1, 21)], min_length=1, max_length=200
     )

@@ -4,27 +4,28 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import cast
 
-import numpy as np
 import polars as pl
 
 from diseasemap_assets.cohort.tables import COHORT, EXPOSURES, VARIABLES
 from diseasemap_assets.cohort.variables import key
+from diseasemap_assets.declarations.cards import Card, Effect
+from diseasemap_assets.declarations.results import Results
 from diseasemap_assets.declarations.rows import Row
-from diseasemap_assets.declarations.steps import ByDisease, Card, Made, step
+from diseasemap_assets.declarations.steps import ByDisease, Made, Summary, step, unless_enabled
 from diseasemap_assets.modelling.design import adjustments
 from diseasemap_assets.modelling.fits import FitKey, estimates_of
 from diseasemap_assets.modelling.follow_up import FirstRecordRule
 from diseasemap_assets.modelling.inputs import Inputs
-from diseasemap_assets.modelling.population import flow_adds_up
+from diseasemap_assets.modelling.population import flow_adds_up, people_in
 from diseasemap_assets.outcomes.lists import names_in
 from diseasemap_assets.outcomes.selection import not_comparable
 from diseasemap_assets.outcomes.tables import DISEASES, FIRST_RECORDS
-from diseasemap_assets.plumbing.errors import Skipped
+from diseasemap_assets.study.settings import Settings
 
 from . import checks, ensembles, panel, tables
 from .ensembles import Ensembles, PenalisedModel
 from .scan import scan_exposures, scanned_people, untested_note
-from .settings import BiomarkerSettings, ScanSettings
+from .settings import BiomarkerSettings, PanelSettings, ScanSettings
 
 GROUP = "biomarker_atlas"
 
@@ -54,16 +55,15 @@ def outcome_rule(inputs: Inputs) -> FirstRecordRule:
 @step(
     GROUP,
     makes=[tables.PANEL],
-    needs=[VARIABLES, BiomarkerSettings],
-    checks=[checks.panel_is_not_correlated],
-    summarise=lambda inputs: {"kept": len(_kept(inputs))},
+    needs=[VARIABLES, PanelSettings],
+    why_off=unless_enabled(PanelSettings, "The biomarker atlas"),
+    criteria=checks.PANEL_CRITERIA,
+    summarise=lambda results: {"biomarkers kept": results["biomarker_panel"]["is_kept"].sum()},
     is_in_check=True,
 )
 def choose_panel(inputs: Inputs) -> Made:
     """Drops biomarkers that are often missing, then each that is highly correlated with one of higher priority."""
-    settings = inputs.settings(BiomarkerSettings)
-    if not settings.enabled:
-        raise Skipped("The biomarker atlas is switched off in study.toml.")
+    settings = inputs.settings(PanelSettings)
     return {tables.PANEL: panel.choose_panel(panel.candidates(inputs.table(VARIABLES), settings), settings)}
 
 
@@ -72,12 +72,14 @@ def choose_panel(inputs: Inputs) -> Made:
     makes=[tables.POPULATION, tables.FLOW],
     needs=[tables.PANEL, COHORT, VARIABLES],
     checks=[flow_adds_up(tables.FLOW, tables.POPULATION), checks.sets_do_not_overlap],
+    summarise=people_in(BiomarkerSettings.heading, "the biomarker models"),
+    lineage={"biomarker_population.is_test": ["cohort.split_draw"]},
     is_in_check=True,
 )
 def select_biomarker_population(inputs: Inputs) -> Made:
     """Keeps the cohort members with every kept biomarker and confounder, and holds some out for testing."""
     variables = inputs.table(VARIABLES)
-    settings = inputs.settings(BiomarkerSettings)
+    settings = inputs.settings(PanelSettings)
     kept = panel.candidates(variables, settings).select(map(key, _kept(inputs)))
     people, flow = panel.biomarker_population(inputs.table(COHORT), variables, kept, settings)
     return {tables.POPULATION: people, tables.FLOW: flow}
@@ -92,27 +94,36 @@ def _selection(inputs: Inputs) -> dict[FitKey, Row]:
 
 def _cards(inputs: Inputs, is_complete: bool) -> Iterator[Card]:
     rows = _selection(inputs)
+    sds = {each.variable: each.sd for each in ensembles.scales(inputs.table(tables.POPULATION), _kept(inputs))}
+    logged = set(inputs.table(tables.PANEL).filter("is_logged")["biomarker"])
     for each, fit in inputs.fits(biomarker_fits).items():
         card = Card(each.disease, "", fit.n_cases, f"{rows[each]['status']}: {rows[each]['reason']}")
         if ensemble := fit.estimate:
             strongest_first = sorted(ensemble.profile.items(), key=lambda item: -abs(item[1]))
-            profile = [
-                {"term": name, "hazard ratio per SD": f"{np.exp(log_hr):.3f}"} for name, log_hr in strongest_first
+            effects = [
+                Effect(f"log {name}" if name in logged else name, log_hr, sd=sds[name])
+                for name, log_hr in strongest_first
             ]
-            scores = {
-                "c_index": f"{ensemble.c_index:.3f}",
-                "confounders_c_index": f"{ensemble.confounders_c_index:.3f}",
-            }
-            card = replace(card, statistics=scores, estimates=profile)
+            scores = {"test C-index": ensemble.c_index, "test C-index of the confounders": ensemble.confounders_c_index}
+            card = replace(card, statistics=scores, effects=effects)
         yield card
 
 
-@step(GROUP, needs=[tables.POPULATION, FIRST_RECORDS, DISEASES], by_disease=ByDisease(BiomarkerSettings, _cards))
+@step(
+    GROUP,
+    needs=[tables.POPULATION, FIRST_RECORDS, DISEASES, BiomarkerSettings],
+    by_disease=ByDisease(BiomarkerSettings, _cards),
+)
 def biomarker_fits(inputs: Inputs, diseases: list[str]) -> Ensembles:
     """An ensemble of ridge Cox models of each disease on the biomarkers, weighted by concordance in the test set."""
     keys = [FitKey(disease) for disease in diseases]
     min_cases = inputs.settings(BiomarkerSettings).min_cases
     return ensembles.fit_ensembles(inputs.fitter, penalised_model(inputs), outcome_rule(inputs), keys, min_cases)
+
+
+def _count_models(results: Results) -> Summary:
+    models = results["biomarker_models"]
+    return {"diseases modelled on biomarkers": len(models), "mean test C-index": models["c_index"].mean()}
 
 
 @step(
@@ -126,12 +137,13 @@ def biomarker_fits(inputs: Inputs, diseases: list[str]) -> Ensembles:
         tables.LASSO_PROFILES,
     ],
     needs=[biomarker_fits],
-    checks=[checks.has_minimum_cases, checks.weights_sum_to_one],
+    criteria=checks.DISEASE_CRITERIA,
+    warnings=[checks.has_a_model],
     figure="concordance",
-    summarise=lambda inputs: {"diseases_modelled": len(inputs.table(tables.MODELS))},
+    summarise=_count_models,
 )
 def summarise_ensembles(inputs: Inputs) -> Made:
-    """Collects each modelled disease's profile, and its C-index beside that of the confounders alone."""
+    """Collects each modelled disease's biomarker profile, and its C-index beside that of the confounders alone."""
     ridge, lasso = inputs.fits(biomarker_fits), cast(Ensembles, {})
     if inputs.settings(BiomarkerSettings).lasso:
         model = penalised_model(inputs).as_lasso()
@@ -147,18 +159,22 @@ def summarise_ensembles(inputs: Inputs) -> Made:
     }
 
 
+def _why_no_scan(settings: Settings) -> str | None:
+    return None if settings[ScanSettings].exposures else "No exposures file is set under [scan] in study.toml."
+
+
 @step(
     "exposure_scan",
     makes=[tables.EXPOSURE_SCAN],
     needs=[EXPOSURES, VARIABLES, FIRST_RECORDS, ScanSettings],
     uses=[tables.MODELS],
+    why_off=_why_no_scan,
+    summarise=lambda results: {"pairs of exposure and disease scanned": len(results["exposure_scan"])},
 )
 def scan(inputs: Inputs) -> Made:
     """Tests every column of a wide table of exposures against each disease of the biomarker atlas."""
     settings = inputs.settings(ScanSettings)
     biomarkers = inputs.settings(BiomarkerSettings)
-    if not settings.exposures:
-        raise Skipped("No exposures file is set under [scan] in study.toml.")
     measured = inputs.table(EXPOSURES)
     people = scanned_people(inputs.table(COHORT), inputs.table(VARIABLES), measured, biomarkers.confounders)
     confounders = adjustments(people, biomarkers.confounders, inputs.reference(biomarkers.reference))

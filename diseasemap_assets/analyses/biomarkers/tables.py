@@ -99,7 +99,7 @@ PROFILES = table(
 )
 LASSO_PROFILES = table(
     "biomarker_lasso_profiles",
-    "The same from lasso fits, if asked for.",
+    "Each modelled disease's lasso profile, if asked for.",
     "disease biomarker",
     rests_on=[OF_THE_MODEL],
     **_PROFILE,

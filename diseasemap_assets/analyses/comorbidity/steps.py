@@ -5,13 +5,12 @@ from collections.abc import Iterator
 import polars as pl
 
 from diseasemap_assets.cohort.tables import COHORT, VARIABLES
-from diseasemap_assets.declarations.steps import Made, step
+from diseasemap_assets.declarations.steps import Made, step, unless_enabled
 from diseasemap_assets.modelling.inputs import Inputs
 from diseasemap_assets.modelling.population import flow_adds_up, select_population, with_sexes_pooled
 from diseasemap_assets.modelling.settings import AdjustedSettings
 from diseasemap_assets.outcomes.selection import categories_of, codes_of
 from diseasemap_assets.outcomes.tables import DISEASES, FIRST_RECORDS
-from diseasemap_assets.plumbing.errors import Skipped
 from diseasemap_assets.sources.nis.reader import read_nis
 
 from . import tables, validation
@@ -28,14 +27,13 @@ CORRELATIONS, MAP_CLUSTERS = "biomarker_correlations", "biomarker_clusters"
     GROUP,
     makes=[tables.COMORBIDITY, tables.MODELS, tables.FLOW],
     needs=[COHORT, VARIABLES, FIRST_RECORDS, DISEASES, CORRELATIONS, ComorbiditySettings],
+    why_off=unless_enabled(ComorbiditySettings, "Comorbidity"),
     checks=[flow_adds_up(tables.FLOW)],
 )
 def model_comorbidity(inputs: Inputs) -> Made:
     """Fits a cross-validated lasso-logistic model of each modelled disease on all the others, in each source."""
     settings = inputs.settings(ComorbiditySettings)
     biomarkers = inputs.settings(AdjustedSettings)
-    if not settings.enabled:
-        raise Skipped("Comorbidity is switched off in study.toml.")
     mapped = inputs.table(CORRELATIONS)["disease_a"].implode()
     diseases = inputs.table(DISEASES).filter(pl.col("disease").is_in(mapped))
     sexes = dict(diseases.select("disease", "sex").iter_rows())
@@ -78,7 +76,7 @@ def _dependent_sources(inputs: Inputs) -> list[str]:
     needs=[tables.COMORBIDITY, tables.MODELS, CORRELATIONS],
 )
 def compare_with_comorbidity(inputs: Inputs) -> Made:
-    """Sets each pair's biomarker similarity beside its comorbidity, and compares the sources."""
+    """Sets the biomarker similarity of each pair of diseases beside its comorbidity, and compares the sources."""
     settings = inputs.settings(ComorbiditySettings)
     categories = categories_of(inputs.table(DISEASES), inputs.vocabulary)
     pairs = validation.pair_table(inputs.table(tables.COMORBIDITY), inputs.table(CORRELATIONS), categories, settings)
@@ -96,7 +94,7 @@ def compare_with_comorbidity(inputs: Inputs) -> Made:
     figure="match_rates",
 )
 def validate_map(inputs: Inputs) -> Made:
-    """Scores how often comorbid diseases share a cluster, against chance and against the ICD chapters."""
+    """Scores how often comorbid diseases share a cluster of the map, against chance and against ICD chapters."""
     result = validation.validate(
         inputs.table(tables.PAIRS),
         inputs.table(MAP_CLUSTERS),
@@ -120,7 +118,7 @@ def validate_map(inputs: Inputs) -> Made:
     needs=["risk_factor_distances", "risk_factor_clusters", CORRELATIONS, MAP_CLUSTERS, ComorbiditySettings],
 )
 def compare_atlases(inputs: Inputs) -> Made:
-    """Measures how far the two atlases' distances and clusters agree."""
+    """Measures how far the risk-factor atlas and the biomarker map agree, in distances and in clusters."""
     measures = atlas_agreement(
         inputs.table("risk_factor_distances"),
         inputs.table("risk_factor_clusters"),

@@ -19,7 +19,7 @@ from diseasemap_assets.modelling.tables import OF_BOTH_PROFILES
 SOURCE = own_text("cohort, cohort_test, or the name of a discharge database.")
 _SCORE = {
     "auc": share("The mean true match rate over the grid of thresholds."),
-    "baseline_auc": share("The same under the baseline."),
+    "baseline_auc": share("The mean true match rate under the baseline."),
     "score": number("Their ratio; 1 is chance.", 0, null=True),
     "null_low": number("The 2.5th percentile of the scores of the baseline's own draws.", 0, null=True),
     "null_high": number("Their 97.5th percentile. A score between the two is within chance.", 0, null=True),

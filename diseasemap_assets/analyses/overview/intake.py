@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from diseasemap_assets.cohort.inputs import read_release, refuse_unused_rules, require_variables
-from diseasemap_assets.cohort.inventory import account_for_files, name_in
+from diseasemap_assets.cohort.inventory import account_for_files
 from diseasemap_assets.cohort.members import IdLists, diagnoses_of, select_members, variables_of
 from diseasemap_assets.cohort.values import refuse, value_problems
 from diseasemap_assets.cohort.variables import key
@@ -50,7 +50,6 @@ def build_cohort(context: Context) -> Cohort:
 
     ids = pl.concat([records.participants["person_id"], pl.Series(list(id_lists.withdrawn), dtype=pl.String)])
     files, file_findings = account_for_files(study, release, records, ids)
-    files |= {path.resolve(): name_in(study, path) for path in list_files(study, plan)}
     remarks = dict.fromkeys([*findings.remarks, *_unused_settings(context)])
     rows = [
         *file_findings,

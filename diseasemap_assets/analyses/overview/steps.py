@@ -1,10 +1,27 @@
 """From a release's files to the cohort and the diseases that every analysis shares."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
+import polars as pl
+
+from diseasemap_assets.cohort.inventory import name_in
 from diseasemap_assets.cohort.tables import CODING, COHORT, DIAGNOSES, EXPOSURES, VARIABLES
-from diseasemap_assets.declarations.steps import CASE_MINIMUMS, COHORT_SETTINGS, DISEASE_LISTS, RELEASE, Made, step
-from diseasemap_assets.modelling.inputs import Inputs
-from diseasemap_assets.modelling.population import flow_adds_up
+from diseasemap_assets.declarations.results import Results
+from diseasemap_assets.declarations.rows import Rows
+from diseasemap_assets.declarations.steps import (
+    CASE_MINIMUMS,
+    COHORT_SETTINGS,
+    DISEASE_LISTS,
+    RELEASE,
+    Criterion,
+    Made,
+    step,
+)
+from diseasemap_assets.modelling.inputs import Inputs, naming
+from diseasemap_assets.modelling.population import flow_adds_up, people_in
 from diseasemap_assets.outcomes import selection
+from diseasemap_assets.outcomes.lists import list_files
 from diseasemap_assets.outcomes.tables import DISEASE_CODES, DISEASES, FIRST_RECORDS
 
 from . import tables
@@ -17,6 +34,15 @@ GROUP = "cohort"
 MOST_CASES_FOR_A_CURVE = 50  # a curve needs as many as a fit does, up to this
 
 
+def _file_rows(inputs: Inputs, names: Mapping[Path, str]) -> Rows:
+    # A name may stand for several files, once an id is taken out of it.
+    paths = {name: path for path, name in names.items()}
+    checksums = inputs.context.checksums
+    return [
+        {"file": name, "sha256": checksums.get(path), "n_bytes": path.stat().st_size} for name, path in paths.items()
+    ]
+
+
 @step(
     GROUP,
     makes=[
@@ -26,13 +52,14 @@ MOST_CASES_FOR_A_CURVE = 50  # a curve needs as many as a fit does, up to this
         DIAGNOSES,
         CODING,
         tables.COHORT_FLOW,
-        tables.INPUT_FILES,
+        tables.RELEASE_FILES,
         tables.INPUT_FINDINGS,
         tables.BASELINE_CHARACTERISTICS,
     ],
     needs=[RELEASE, COHORT_SETTINGS],
     checks=[flow_adds_up(tables.COHORT_FLOW, COHORT)],
     is_in_check=True,
+    summarise=people_in("cohort", "the cohort"),
 )
 def read_cohort(inputs: Inputs) -> Made:
     """Reads the release, removes withdrawn people, and ends follow-up at censoring, death or loss."""
@@ -43,8 +70,6 @@ def read_cohort(inputs: Inputs) -> Made:
         if row["topic"] in ("settings", "variables"):
             count = "" if row["n"] is None else f": {context.disclosure.text(row['n'])}."
             inputs.notes.append(row["finding"] + count)
-    # A name may stand for several files, once an id is taken out of it.
-    files = {name: path for path, name in cohort.files.items()}
     return {
         COHORT: cohort.members,
         VARIABLES: cohort.variables,
@@ -52,10 +77,7 @@ def read_cohort(inputs: Inputs) -> Made:
         DIAGNOSES: cohort.diagnoses,
         CODING: [{"icd10": cohort.edition}],
         tables.COHORT_FLOW: cohort.flow,
-        tables.INPUT_FILES: [
-            {"file": name, "sha256": context.checksums.get(path), "n_bytes": path.stat().st_size}
-            for name, path in files.items()
-        ],
+        tables.RELEASE_FILES: _file_rows(inputs, cohort.files),
         tables.INPUT_FINDINGS: cohort.findings,
         tables.BASELINE_CHARACTERISTICS: baseline_characteristics(cohort.members, cohort.variables),
     }
@@ -65,17 +87,53 @@ def _matches(inputs: Inputs) -> selection.Matches:
     return inputs.shared("matches", lambda: selection.Matches(inputs.lists, inputs.table(DIAGNOSES), inputs.vocabulary))
 
 
-@step(GROUP, makes=[DISEASES, DISEASE_CODES, FIRST_RECORDS], needs=[DIAGNOSES, DISEASE_LISTS], is_in_check=True)
+@step(
+    GROUP,
+    makes=[DISEASES, DISEASE_CODES, FIRST_RECORDS, tables.LIST_FILES],
+    needs=[DIAGNOSES, DISEASE_LISTS],
+    is_in_check=True,
+    summarise=lambda results: {"diseases listed": len(results["diseases"])},
+    lineage={
+        "disease_codes.code": ["diagnoses.code"],
+        "first_records.age_days": ["diagnoses.code", "diagnoses.age_days"],
+        "first_records.primary_age_days": ["diagnoses.code", "diagnoses.age_days", "diagnoses.is_primary"],
+    },
+)
 def select_diseases(inputs: Inputs) -> Made:
     """Matches each disease with the recorded codes, and finds each person's first record of it."""
     members = inputs.table(COHORT)
     diagnoses = inputs.table(DIAGNOSES)
     edition = inputs.table(CODING).item()
     found = selection.select_diseases(_matches(inputs), members, diagnoses, edition, inputs.plan.wants_history)
-    return {DISEASES: found.diseases, DISEASE_CODES: found.disease_codes, FIRST_RECORDS: found.first_records}
+    study = inputs.context.study
+    lists = {path.resolve(): name_in(study, path) for path in list_files(study, inputs.plan)}
+    return {
+        DISEASES: found.diseases,
+        DISEASE_CODES: found.disease_codes,
+        FIRST_RECORDS: found.first_records,
+        tables.LIST_FILES: _file_rows(inputs, lists),
+    }
 
 
-@step(GROUP, makes=[tables.SELECTED_CODES], needs=[DISEASES, CASE_MINIMUMS], is_in_check=True)
+def is_clinically_eligible(inputs: Inputs) -> str | None:
+    """No disease that its list puts in the category "excluded" is studied."""
+    kept = []
+    for list_name, diseases in inputs.lists.items():
+        studied = set(inputs.table(tables.SELECTED_CODES).filter("is_selected", atlas=list_name)["disease"])
+        kept += [disease.name for disease in diseases if disease.is_excluded and disease.name in studied]
+    return naming("These are excluded but were kept", kept)
+
+
+def _excluded_by_lists(results: Results) -> list[str]:
+    return results["selected_codes"].filter(~pl.col("is_selected"))["disease"].drop_nulls().unique().sort().to_list()
+
+
+CLINICAL = Criterion(
+    is_clinically_eligible, 'Webster et al., Table 1, "Clinical considerations"', _excluded_by_lists, "disease"
+)
+
+
+@step(GROUP, makes=[tables.SELECTED_CODES], needs=[DISEASES, CASE_MINIMUMS], criteria=[CLINICAL], is_in_check=True)
 def count_codes(inputs: Inputs) -> Made:
     """Counts the people with each listed code, and finds common codes that a list leaves out."""
     members = inputs.table(COHORT)

@@ -17,17 +17,23 @@ from diseasemap_assets.declarations.columns import (
     text,
     whole,
 )
-from diseasemap_assets.declarations.tables import table
+from diseasemap_assets.declarations.tables import Schema, table
 
-INPUT_FILES = table(
-    "input_files",
-    "Every file that the run read.",
-    "file",
-    rests_on=[whole_files],
-    file=text("Its path, from the study's folder if it is inside it.", Leaves.AS_A_FILE_NAME),
-    sha256=own_text("Its checksum."),
-    n_bytes=whole("Its size, which would count its lines.", how=Leaves.NEVER),
-)
+
+def _files_table(name: str) -> Schema:
+    return table(
+        name,
+        "The files that the run read, with their checksums.",
+        "file",
+        rests_on=[whole_files],
+        part_of="input_files",
+        file=text("Its path, from the study's folder if it is inside it.", Leaves.AS_A_FILE_NAME),
+        sha256=own_text("Its checksum."),
+        n_bytes=whole("Its size, which would count its lines.", how=Leaves.NEVER),
+    )
+
+
+RELEASE_FILES, LIST_FILES = _files_table("release_files"), _files_table("list_files")
 INPUT_FINDINGS = table(
     "input_findings",
     "What was recognised in the files, and what was odd.",

@@ -1,4 +1,4 @@
-"""Checks that every disease which got past an inclusion criterion meets it. Each returns the fits that do not."""
+"""The inclusion criteria, as checks that every fit which got past one meets it. Each rule returns those that do not."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -6,15 +6,17 @@ from functools import wraps
 import numpy as np
 import polars as pl
 
-from diseasemap_assets.declarations.steps import Check
+from diseasemap_assets.declarations.results import SEX_WORDS, Results
+from diseasemap_assets.declarations.steps import Criterion
 from diseasemap_assets.modelling.inputs import Inputs, naming
+from diseasemap_assets.outcomes.tables import DISEASES
 from diseasemap_assets.stats.distances import benjamini_hochberg
 
 from . import tables
 from .selection import unstable_eigenvalues
 from .settings import RiskFactorSettings
 
-Criterion = Callable[[pl.DataFrame, RiskFactorSettings], pl.DataFrame]
+Rule = Callable[[pl.DataFrame, RiskFactorSettings], pl.DataFrame]
 
 
 def _after(selection: pl.DataFrame, status: str) -> pl.DataFrame:
@@ -24,6 +26,11 @@ def _after(selection: pl.DataFrame, status: str) -> pl.DataFrame:
 def _with_q(family: pl.DataFrame, p: str) -> pl.DataFrame:
     p_values = family[p].fill_null(1.0).to_numpy()
     return family.with_columns(_q=pl.Series(benjamini_hochberg(p_values)))
+
+
+def is_comparable(selection: pl.DataFrame, settings: RiskFactorSettings) -> pl.DataFrame:
+    """The release's edition of ICD-10 has a code of every disease that went on."""
+    return _after(selection, "not_comparable").filter(~pl.col("is_comparable"))
 
 
 def has_enough_cases(selection: pl.DataFrame, settings: RiskFactorSettings) -> pl.DataFrame:
@@ -64,39 +71,59 @@ def has_proportional_hazards(selection: pl.DataFrame, settings: RiskFactorSettin
 
 
 def is_in_both_sexes(selection: pl.DataFrame, settings: RiskFactorSettings) -> pl.DataFrame:
-    """Every compared disease has the same status in women and men."""
+    """Every compared disease passed the other criteria in both women and men."""
     return _after(selection, "one_sex_only").filter(pl.len().over("disease", "status") != 2)
 
 
 def has_no_sex_difference(selection: pl.DataFrame, settings: RiskFactorSettings) -> pl.DataFrame:
-    """No clustered disease differs between the sexes. It needs the sex test's p-value as `sex_p`."""
+    """No clustered disease's profile differs between the sexes, after adjusting for the false discovery rate."""
     family = _with_q(_after(selection, "one_sex_only").unique("disease", maintain_order=True), "sex_p")
     return family.filter(pl.col("status") == "clustered", (pl.col("_q") < settings.alpha) | pl.col("sex_p").is_null())
-
-
-BETWEEN_SEXES: list[Criterion] = [is_in_both_sexes, has_no_sex_difference]
-CRITERIA: list[Criterion] = [
-    has_enough_cases,
-    has_successful_fit,
-    has_stable_covariance,
-    is_significant,
-    has_proportional_hazards,
-    *BETWEEN_SEXES,
-]
 
 
 def has_both_sexes(inputs: Inputs) -> bool:
     return bool((inputs.table(tables.TERMS)["sex"] == "both").any())
 
 
-def as_check(criterion: Criterion) -> Check:
-    @wraps(criterion)
+def _criterion(rule: Rule, status: str, source: str, *settings: str) -> Criterion:
+    """`status` is that of the fits which the rule removes."""
+
+    @wraps(rule)
     def check(inputs: Inputs) -> str | None:
-        if criterion in BETWEEN_SEXES and not has_both_sexes(inputs):
+        if rule in (is_in_both_sexes, has_no_sex_difference) and not has_both_sexes(inputs):
             return None
         sex_tests = inputs.table(tables.SEX_DIFFERENCES).select("disease", sex_p="p")
-        selection = inputs.table(tables.SELECTION).join(sex_tests, on="disease", how="left")
-        wrongly_kept = criterion(selection, inputs.settings(RiskFactorSettings))
+        diseases = inputs.table(DISEASES).select("disease", "is_comparable")
+        selection = (
+            inputs.table(tables.SELECTION).join(diseases, on="disease").join(sex_tests, on="disease", how="left")
+        )
+        wrongly_kept = rule(selection, inputs.settings(RiskFactorSettings))
         return naming("These were kept but do not meet it", wrongly_kept["disease"])
 
-    return check
+    def removed(results: Results) -> list[str]:
+        fits = results["disease_selection"].filter(status=status).select("disease", "sex")
+        return [f"{disease} ({SEX_WORDS[sex]})" for disease, sex in fits.iter_rows()]
+
+    return Criterion(check, source, removed, settings=[f"risk_factors.{name}" for name in settings])
+
+
+TABLE_1 = "Webster et al., Table 1"
+CRITERIA = [
+    _criterion(is_comparable, "not_comparable", "Not in the paper, which has one edition of ICD-10"),
+    _criterion(has_enough_cases, "too_few_cases", f'{TABLE_1}, "Successful fit"', "min_cases"),
+    _criterion(has_successful_fit, "fit_failed", f'{TABLE_1}, "Successful fit"'),
+    _criterion(
+        has_stable_covariance,
+        "unstable_covariance",
+        f'{TABLE_1}, "Successful fit"',
+        "eigenvalue_sds",
+        "eigenvalue_floor",
+        "small_eigenvalues",
+    ),
+    _criterion(is_significant, "not_significant", f'{TABLE_1}, "Statistically significant"', "alpha"),
+    _criterion(
+        has_proportional_hazards, "non_proportional", f'{TABLE_1}, "Proportional hazards"', "alpha", "non_proportional"
+    ),
+    _criterion(is_in_both_sexes, "one_sex_only", f'{TABLE_1}, "Unisex"'),
+    _criterion(has_no_sex_difference, "sex_difference", "Webster et al., Fig. 4", "alpha"),
+]

@@ -6,22 +6,23 @@ import numpy as np
 import polars as pl
 
 from diseasemap_assets.cohort.tables import COHORT, DIAGNOSES, VARIABLES
+from diseasemap_assets.declarations.cards import Card, Effect
 from diseasemap_assets.declarations.columns import SEXES
+from diseasemap_assets.declarations.results import SEX_WORDS, Results
 from diseasemap_assets.declarations.rows import Rows
-from diseasemap_assets.declarations.steps import ByDisease, Card, Made, step
-from diseasemap_assets.modelling.cox import CoxEstimate, CoxFits, CoxModels, estimate_and_test
+from diseasemap_assets.declarations.steps import ByDisease, Made, Summary, step, unless_enabled
+from diseasemap_assets.modelling.cox import CoxFits, CoxModels, estimate_and_test
 from diseasemap_assets.modelling.design import Design
 from diseasemap_assets.modelling.fits import TOO_FEW_CASES, FitKey, estimates_of, fit_each
 from diseasemap_assets.modelling.inputs import Inputs, naming
-from diseasemap_assets.modelling.population import flow_adds_up
+from diseasemap_assets.modelling.population import flow_adds_up, people_in
 from diseasemap_assets.modelling.profiles import Profiles, labels_of
-from diseasemap_assets.modelling.settings import StabilitySettings
+from diseasemap_assets.modelling.settings import StabilitySettings, why_no_stability
 from diseasemap_assets.modelling.stability import describe_stability
 from diseasemap_assets.modelling.variations import compare_variations
 from diseasemap_assets.outcomes.selection import not_comparable
 from diseasemap_assets.outcomes.tables import DISEASE_CODES, DISEASES
 from diseasemap_assets.plumbing.errors import Skipped, StudyError
-from diseasemap_assets.stats.distances import Z_95
 
 from . import audit, clusters, comparison, criteria, population, selection, tables
 from .outcome_rule import ChapterRule, prior_cancer
@@ -75,14 +76,14 @@ def _profiles(inputs: Inputs, statuses: Sequence[str] = ("clustered",)) -> Profi
     GROUP,
     makes=[tables.POPULATION, tables.FLOW, tables.TERMS],
     needs=[COHORT, VARIABLES, DIAGNOSES, RiskFactorSettings],
+    why_off=unless_enabled(RiskFactorSettings, "The risk-factor atlas"),
     checks=[flow_adds_up(tables.FLOW, tables.POPULATION)],
     is_in_check=True,
+    summarise=people_in(ATLAS_NAME, "the risk-factor models"),
 )
 def select_risk_population(inputs: Inputs) -> Made:
     """Keeps the cohort members with every covariate of their sex's model and no cancer by entry."""
     settings = inputs.settings(RiskFactorSettings)
-    if not settings.enabled:
-        raise Skipped("The risk-factor atlas is switched off in study.toml.")
     members = inputs.table(COHORT)
     had_cancer = prior_cancer(members, inputs.table(DIAGNOSES), inputs.vocabulary)
     people, flow = population.risk_population(members, inputs.table(VARIABLES), had_cancer, settings)
@@ -93,16 +94,13 @@ def select_risk_population(inputs: Inputs) -> Made:
 def _cards(inputs: Inputs, is_complete: bool) -> Iterator[Card]:
     # A status compares a fit with all the others, so it waits for them.
     rows = _select(inputs, _profile_terms(inputs)).rows if is_complete else {}
+    scales = inputs.table(tables.TERMS).select("term", "sd", "baseline").rows_by_key("term", unique=True)
     for key, fit in inputs.fits(risk_factor_fits).items():
         row = rows.get(key, {"status": "pending", "reason": "Other diseases are not fitted yet."})
-        estimates = list(_hazard_ratios(fit.estimate)) if fit.estimate else []
-        yield Card(key.disease, str(key.sex), fit.n_cases, f"{row['status']}: {row['reason']}", estimates=estimates)
-
-
-def _hazard_ratios(estimate: CoxEstimate) -> Iterator[dict[str, str]]:
-    for term, log_hr, se in zip(estimate.terms, estimate.coef, estimate.se, strict=True):
-        low, ratio, high = np.exp([log_hr - Z_95 * se, log_hr, log_hr + Z_95 * se])
-        yield {"term": term, "hazard ratio": f"{ratio:.2f}", "95% interval": f"{low:.2f} to {high:.2f}"}
+        terms = zip(fit.estimate.terms, fit.estimate.coef, fit.estimate.se, strict=True) if fit.estimate else ()
+        effects = [Effect(term, log_hr, se, *scales[term]) for term, log_hr, se in terms]
+        status = f"{row['status']}: {row['reason']}"
+        yield Card(key.disease, SEX_WORDS[str(key.sex)], fit.n_cases, status, effects=effects)
 
 
 @step(
@@ -132,6 +130,20 @@ def lifelines_agrees(inputs: Inputs) -> str | None:
     return naming("lifelines gives other coefficients for", differing)
 
 
+def has_something_to_compare(inputs: Inputs) -> str | None:
+    """Some disease met the criteria in both sexes."""
+    if inputs.table(tables.SELECTION)["status"].is_in(COMPARED).any():
+        return None
+    return "None did, so the risk-factor atlas is empty. The other checks say what removed each fit."
+
+
+def _count_fits(results: Results) -> Summary:
+    return {
+        "risk-factor fits made": results["risk_factor_estimates"].n_unique(["disease", "sex"]),
+        "risk-factor fits that passed every criterion": len(results["disease_selection"].filter(status="clustered")),
+    }
+
+
 @step(
     GROUP,
     makes=[
@@ -142,12 +154,14 @@ def lifelines_agrees(inputs: Inputs) -> str | None:
         tables.SEX_DIFFERENCES_WITHOUT_BMI,
     ],
     needs=[risk_factor_fits, tables.TERMS],
-    checks=[*map(criteria.as_check, criteria.CRITERIA), lifelines_agrees],
+    criteria=criteria.CRITERIA,
+    checks=[lifelines_agrees],
+    warnings=[has_something_to_compare],
     figure="selection",
-    summarise=lambda inputs: dict(inputs.table(tables.SELECTION)["status"].value_counts().iter_rows()),
+    summarise=_count_fits,
 )
 def select_fits(inputs: Inputs) -> Made:
-    """Applies the statistical inclusion criteria in order, and again with BMI left out of the profile."""
+    """Applies the inclusion criteria (Webster et al., Table 1) to each Cox fit, and collects the estimates."""
     fits = inputs.fits(risk_factor_fits)
     profile = _profile_terms(inputs)
     if all(fit.status == TOO_FEW_CASES for fit in fits.values()):
@@ -180,9 +194,13 @@ def _explain_empty_atlas(inputs: Inputs) -> None:
     makes=[tables.DISTANCES, tables.IDENTIFICATION, tables.IDENTIFICATION_SUMMARY],
     needs=[tables.SELECTION],
     figure="identification",
+    lineage={
+        "risk_factor_distances.mean_term": ["risk_factor_estimates.log_hr", "risk_factor_covariances.covariance"],
+        "risk_factor_distances.shape_term": ["risk_factor_covariances.covariance"],
+    },
 )
 def compare_fits(inputs: Inputs) -> Made:
-    """Measures the Bhattacharyya distance between profiles, and how near each fit is to its twin in the other sex."""
+    """Measures the Bhattacharyya distance between risk-factor fits, and from each to its twin in the other sex."""
     profiles = _profiles(inputs, COMPARED)
     if not profiles.keys:
         raise Skipped("No disease passed every selection test in both sexes, so there is nothing to compare.")
@@ -200,10 +218,14 @@ def compare_fits(inputs: Inputs) -> Made:
     makes=[tables.CLUSTERS, tables.MERGES, tables.CLUSTER_CURVE, tables.CLUSTER_CHOICE],
     needs=[tables.DISTANCES],
     figure="elbow",
-    summarise=lambda inputs: inputs.table(tables.CLUSTER_CHOICE).row(0, named=True),
+    summarise=lambda results: {"risk-factor clusters": results.row("cluster_choice")["n_clusters"]},
+    lineage={
+        "risk_factor_clusters.cluster": ["risk_factor_distances.distance"],
+        "risk_factor_merges.height": ["risk_factor_distances.distance"],
+    },
 )
 def cluster_fits(inputs: Inputs) -> Made:
-    """Clusters the selected fits by Ward's method, and chooses the number of clusters."""
+    """Clusters the selected risk-factor fits by Ward's method (Webster et al., Fig. 5), and chooses how many."""
     profiles = _profiles(inputs)
     settings = inputs.settings(RiskFactorSettings)
     clustering = clusters.cluster(profiles, settings)
@@ -214,7 +236,7 @@ def cluster_fits(inputs: Inputs) -> Made:
 
 @step(GROUP, makes=[tables.CLUSTER_TEST], needs=[tables.CLUSTERS])
 def test_clusters(inputs: Inputs) -> Made:
-    """Finds clusters in one half of the people, and tests in the other whether their members are alike."""
+    """Finds risk-factor clusters in one half of the people, and tests in the other whether their members are alike."""
     split_draw = inputs.table(COHORT)["split_draw"].to_numpy()
     settings = inputs.settings(RiskFactorSettings)
     test = clusters.split_half_test(
@@ -230,7 +252,7 @@ def test_clusters(inputs: Inputs) -> Made:
     figure="sensitivity",
 )
 def vary_risk_factor_models(inputs: Inputs) -> Made:
-    """Repeats the clustering without prior disease, with tertiles, on the first term alone, and after landmarks."""
+    """Repeats the risk-factor clustering without prior disease, with tertiles, on means alone, and after landmarks."""
     settings = inputs.settings(RiskFactorSettings)
     profiles = _profiles(inputs)
     labels = labels_of(inputs.table(tables.CLUSTERS))
@@ -250,12 +272,16 @@ def vary_risk_factor_models(inputs: Inputs) -> Made:
     return compared | {tables.SEX_DIFFERENCES_BY_TERTILES: sex_tests}
 
 
-@step(GROUP, makes=tables.STABILITY, needs=[tables.CLUSTERS, StabilitySettings])
+@step(
+    GROUP,
+    makes=tables.STABILITY,
+    named="risk_factor_stability",
+    needs=[tables.CLUSTERS, StabilitySettings],
+    why_off=why_no_stability,
+)
 def resample_risk_clusters(inputs: Inputs) -> Made:
-    """Resamples people jointly across diseases, and clusters again."""
+    """Finds how sure each risk-factor cluster is, by resampling people jointly across diseases."""
     settings = inputs.settings(StabilitySettings)
-    if not settings.enabled:
-        raise Skipped("Cluster stability is switched off in study.toml.")
     profiles = _profiles(inputs)
     labels = labels_of(inputs.table(tables.CLUSTERS))
     fits = inputs.fits(risk_factor_fits)

@@ -88,7 +88,7 @@ SELECTION = table(
     largest_eigenvalue=number("Of the full covariance matrix.", 0, null=True),
     smallest_eigenvalue=number("Of the full covariance matrix.", 0, null=True),
     wald_p=share("Wald test of the profile terms.", null=True),
-    wald_p_adjusted=share("The same after Bonferroni's adjustment within the sex.", null=True),
+    wald_p_adjusted=share("The Wald test's p-value after Bonferroni's adjustment within the sex.", null=True),
     ph_p=share("Global score test of proportional hazards, as R's cox.zph.", null=True),
     ph_q=share("Its Benjamini-Hochberg q among the sex's significant fits.", null=True),
     is_non_proportional=flag("It failed that test, whether it was then excluded or only flagged."),
@@ -120,14 +120,14 @@ COVARIANCES = table(
 )
 SEX_DIFFERENCES = table(
     "sex_differences",
-    "The test of each disease that passed in both sexes.",
+    "Whether women's and men's profiles differ, for each disease that passed in both sexes.",
     "disease",
     rests_on=[OF_EITHER_SEX],
     **SEX_TEST,
 )
 SEX_DIFFERENCES_WITHOUT_BMI = table(
     "sex_differences_without_bmi",
-    "The same, after selecting again with BMI left out of the profile.",
+    "The test between the sexes, after selecting again with BMI left out of the profile.",
     "disease",
     rests_on=[OF_EITHER_SEX],
     **SEX_TEST,

@@ -35,6 +35,9 @@ class OmopReleaseSettings(ReleaseSettings):
 
     omop: OmopSettings
 
+    def has_standard_unit(self, variable: str) -> bool:
+        return variable not in self.omop.variables
+
     @model_validator(mode="before")
     @classmethod
     def _has_entry(cls, given: dict[str, Any]) -> dict[str, Any]:
