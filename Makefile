@@ -3,7 +3,7 @@ VERSION := $(shell cat .python-version)
 PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 
-.PHONY: demo test quick lint wheel-test git-test lowest-test pins
+.PHONY: demo test quick lint axe wheel-test git-test lowest-test pins
 
 demo: .venv/installed
 	$(BIN)/diseasemap demo
@@ -20,6 +20,10 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# For the browser tests' check of accessibility. It needs Node.js.
+axe: .venv/installed
+	npm install --silent --no-save --prefix .venv axe-core@4.14.2
 
 # A fresh install with only its own dependencies, run from outside the checkout.
 wheel-test git-test lowest-test: .venv/installed

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from full_size import full_size_report
 from hypothesis import settings
 from support import FORMULA_NAME, HOSTILE_NAME, QUICK, run, write_tables_study
 
@@ -18,11 +19,11 @@ REFERENCE = Path(__file__).parent / "reference"
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The large simulated study is run once, so its tests stay in one process."""
+    """The large simulated studies are run once, so their tests stay in one process."""
     for item in items:
-        if "simulated" in item.fixturenames:
+        if {"simulated", "full_size"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group("simulated"))
-        if {"simulated", "_small_done"} & set(item.fixturenames):
+        if {"simulated", "full_size", "_small_done"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 
@@ -61,6 +62,11 @@ def simulated(tmp_path_factory):
     (folder / "study.toml").write_text(toml + "[risk_factors]\nlandmarks = [2]\n[stability]\nresamples = 20\n")
     run(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def full_size(tmp_path_factory):
+    return full_size_report(tmp_path_factory.mktemp("full_size") / "study")
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,6 @@
 """A published atlas."""
 
-import difflib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,9 @@ import polars as pl
 from diseasemap_assets.atlas.disclosure import opened
 from diseasemap_assets.atlas.file import AtlasFile
 from diseasemap_assets.atlas.tables import PUBLISHED
-from diseasemap_assets.declarations.text import first_few
-from diseasemap_assets.plumbing.errors import StudyError
+from diseasemap_assets.plumbing.errors import StudyError, unknown_name
 from diseasemap_assets.report import findings as wording
-from diseasemap_assets.report.catalogue import DISEASE_FIGURES, FIGURES, drawn
+from diseasemap_assets.report.catalogue import EVERY_FIGURE, drawn, figure_named
 from diseasemap_assets.report.changes import changes_text
 from diseasemap_assets.report.export import export_atlas
 
@@ -51,7 +50,7 @@ class Atlas:
     def table(self, name: str) -> pl.DataFrame:
         """A table with its exact counts, which stay in the secure environment."""
         if name not in PUBLISHED:
-            raise _unknown("table", name, self.tables)
+            raise unknown_name("table", name, self.tables)
         with AtlasFile(self.path) as file:
             return file.table(name)
 
@@ -59,28 +58,27 @@ class Atlas:
     def figures(self) -> list[str]:
         """The names of the figures that this atlas has something to draw in."""
         with opened(self.path, self._threshold) as results:
-            figures = drawn(FIGURES | DISEASE_FIGURES, results)
-        return [name for name, figure in figures.items() if any(figure.members())]
+            return list(drawn(results))
 
     def figure(self, name: str, **which: object) -> alt.TopLevelMixin:
         """A figure of the report, under its disclosure control.
 
         Of a family, name the member, as in `figure("hazard_ratios", disease="I21")`. Default: the first.
         """
-        if name not in (makers := FIGURES | DISEASE_FIGURES):
-            raise _unknown("figure", name, self.figures)
+        if name not in EVERY_FIGURE:
+            raise unknown_name("figure", name, self.figures)
         with opened(self.path, self._threshold) as results:
-            figure = makers[name](results)
-            members = dict(figure.specifications(results.is_simulated)) if figure else {}
-        if figure is None or not members:
+            figure = figure_named(name, results)
+        if figure is None:
             raise StudyError(f"This atlas has nothing to draw in {name}; its table notes says what was skipped.")
-        if others := set(which) - {figure.by}:
-            takes = f"takes only {figure.by}" if figure.by else "is one figure"
+        keyword, members = figure.keyword or figure.by, figure.members(results.is_simulated)
+        if others := set(which) - {keyword}:
+            takes = f"takes only {keyword}" if keyword else "is one figure"
             raise StudyError(f"{name} {takes}, so {min(others)} would have no effect.")
-        member = str(next(iter(which.values() or members)))
-        if member not in members:
-            raise _unknown(f"{figure.by} in {name}", member, list(members))
-        return _chart_of(members[member])
+        key = str(next(iter(which.values() or members)))
+        if key not in members:
+            raise unknown_name(f"{keyword} in {name}", key, list(members))
+        return _chart_of(figure.specification(members[key]))
 
     @property
     def findings(self) -> str:
@@ -93,9 +91,13 @@ class Atlas:
         before = earlier if isinstance(earlier, Atlas) else Atlas(earlier)
         return changes_text(before.path, self.path)
 
-    def export(self, folder: str | Path) -> str:
-        """Write tables and figures that are safe to take out, and say what was written."""
-        return export_atlas(self.path, Path(folder).expanduser(), self._threshold)
+    def export(self, folder: str | Path, diseases: Sequence[str] = (), exposures: Sequence[str] = ()) -> str:
+        """Write tables and figures that are safe to take out, and say what was written.
+
+        The `diseases` and scanned `exposures` that are named, or "all", also get their own figures.
+        """
+        named = ([names] if isinstance(names, str) else list(names) for names in (diseases, exposures))
+        return export_atlas(self.path, Path(folder).expanduser(), self._threshold, *named)
 
 
 def _chart_of(specification: dict[str, Any]) -> alt.TopLevelMixin:
@@ -104,11 +106,3 @@ def _chart_of(specification: dict[str, Any]) -> alt.TopLevelMixin:
     chart = alt.Chart.from_dict(specification)
     chart.datasets = datasets
     return chart
-
-
-def _unknown(kind: str, name: str, known: list[str]) -> StudyError:
-    close = difflib.get_close_matches(str(name), known, n=1)
-    return StudyError(
-        f"There is no {kind} named {name}. "
-        + (f"Did you mean {close[0]}?" if close else f"There are: {first_few(known)}")
-    )

@@ -13,6 +13,7 @@ import tomlkit
 from tomlkit.exceptions import ConvertError
 
 from diseasemap_assets.analyses.risk_factors.settings import RiskFactorSettings
+from diseasemap_assets.declarations.needs import REPEAT
 from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.plumbing.files import PARTIAL, discard, filling, replacing
 from diseasemap_assets.sources.blood_tests import DEFAULT_PANEL
@@ -109,4 +110,4 @@ def _usual_covariates(participants: pl.DataFrame) -> list[str]:
     has = {plain(name) for name in variables} | ({"deprivation"} if "townsend" in variables else set())
     if has >= set(RiskFactorSettings().covariates):
         return []
-    return [name for name in variables if name not in DEFAULT_PANEL] or variables
+    return [name for name in variables if name.removesuffix(REPEAT) not in DEFAULT_PANEL] or variables

@@ -74,7 +74,7 @@ Started a study in {folder}:
 
 From UK Biobank, export eid and these fields (the baseline visit, with every array index and registry instance):
   {" ".join(map(str, core))}
-  blood tests: {min(blood)} to 30300 and 30600 to {max(blood)}, in steps of 10
+  blood tests: {min(blood)} to 30300 and 30600 to {max(blood)}, in steps of 10 (the repeat visit is optional)
   first occurrences (optional; they mark prevalent disease): the {len(first_occurrence_fields()):,} date fields \
 {min(first_occurrence_fields())} to {max(first_occurrence_fields())} in ukb_fields.csv
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import polars as pl
 
 from diseasemap_assets import __version__
+from diseasemap_assets.cohort.units import units_in
 from diseasemap_assets.modelling.context import Context
 from diseasemap_assets.modelling.inputs import Inputs
 from diseasemap_assets.outcomes.lists import is_own
@@ -37,6 +38,7 @@ def provenance(context: Context) -> pl.DataFrame:
         "disclosure_threshold": context.disclosure.threshold,
         "settings": json.dumps(study.settings.of_results()),
         "release_settings": release.settings.model_dump_json(),
+        "standard_units": json.dumps(units_in(release.settings)),
         "risk_factors_list": "builtin" if has_builtin_lists and "risk_factors" in by_default else "own",
         "are_labels_from_data": json.dumps(bool(by_default) and not has_builtin_lists),
         "code_version": package_version(),

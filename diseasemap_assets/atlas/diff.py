@@ -7,11 +7,13 @@ from typing import Any
 import polars as pl
 
 from diseasemap_assets.analyses.biomarkers.similarity import apart_from
+from diseasemap_assets.analyses.biomarkers.tables import SCAN_ALPHA
 from diseasemap_assets.declarations.bases import Read
 from diseasemap_assets.declarations.rows import Row
 from diseasemap_assets.declarations.steps import Made
 
-from .tables import DIFF_CLUSTERS, DIFF_DISEASES, DIFF_ESTIMATES, DIFF_SUMMARY
+from .cluster_changes import cluster_changes
+from .tables import DIFF_CLUSTERS, DIFF_DISEASES, DIFF_ESTIMATES, DIFF_SCAN, DIFF_SUMMARY
 
 FIT = ["atlas", "disease", "sex"]
 BEYOND_UNCERTAINTY = 1.96
@@ -23,6 +25,7 @@ def compare_releases(old: Read, new: Read) -> Made:
         DIFF_DISEASES: _diseases(old, new),
         DIFF_ESTIMATES: _estimates(old, new),
         DIFF_CLUSTERS: list(_clusters(old, new)),
+        DIFF_SCAN: _scan(old, new),
     }
 
 
@@ -63,6 +66,7 @@ def _summary(old: Read, new: Read) -> Row:
         "n_old": _cohort_size(old),
         "n_new": _cohort_size(new),
         "changed_settings": ", ".join(changed) or None,
+        "are_scans_compared": _has_scans(old, new),
     }
 
 
@@ -92,31 +96,36 @@ def _estimates(old: Read, new: Read) -> pl.DataFrame:
     return paired.filter(pl.col("shift").abs() > BEYOND_UNCERTAINTY).drop("old_se", "new_se")
 
 
-def _names(fits: pl.DataFrame) -> str:
-    """A fit's sex is given where the disease's other fit is not with it."""
-    is_alone = pl.col("sex").is_not_null() & pl.col("disease").is_unique()
-    names = pl.when(is_alone).then(pl.format("{} ({})", "disease", "sex")).otherwise("disease")
-    return ", ".join(fits.select(names.unique(maintain_order=True)).to_series())
-
-
-def _numbers(clusters: pl.Series) -> str:
-    return ", ".join(map(str, sorted(set(clusters))))
-
-
 def _clusters(old: Read, new: Read) -> Iterator[Row]:
-    def clusters(atlas: Read) -> pl.DataFrame:
-        return _both_atlases(atlas("risk_factor_clusters"), atlas("biomarker_clusters"), "cluster").drop_nulls(
-            "cluster"
-        )
+    def memberships(atlas: Read) -> pl.DataFrame:
+        """A fit that a criterion removed is in no cluster."""
+        fits = _both_atlases(atlas("disease_selection"), atlas("biomarker_selection"))
+        clusters = _both_atlases(atlas("risk_factor_clusters"), atlas("biomarker_clusters"), "cluster")
+        return fits.join(clusters, on=FIT, how="full", nulls_equal=True, coalesce=True)
 
-    paired = _paired(clusters(old), clusters(new), FIT).sort("old_cluster", "new_cluster", *FIT)
-    for change, whole, part in (("split", "old_cluster", "new_cluster"), ("merged", "new_cluster", "old_cluster")):
-        for group in paired.partition_by("atlas", whole):
-            if len(parts := group.partition_by(part)) > 1:
-                yield {
-                    "atlas": group["atlas"][0],
-                    "change": change,
-                    "old_clusters": _numbers(group["old_cluster"]),
-                    "new_clusters": _numbers(group["new_cluster"]),
-                    "diseases": " | ".join(map(_names, parts)),
-                }
+    for (atlas,), fits in _paired(memberships(old), memberships(new), FIT).partition_by("atlas", as_dict=True).items():
+        for change in cluster_changes(fits):
+            yield {"atlas": atlas} | change
+
+
+def _has_scans(old: Read, new: Read) -> bool:
+    return not (old("exposure_scan").is_empty() or new("exposure_scan").is_empty())
+
+
+def _scan(old: Read, new: Read) -> pl.DataFrame:
+    if not _has_scans(old, new):
+        return DIFF_SCAN.empty()
+    pair, columns = ["disease", "exposure"], ["n_cases", "n_differing", "log_hr", "q"]
+    paired = _paired(old("exposure_scan")[*pair, *columns], new("exposure_scan")[*pair, *columns], pair, "full")
+    was_found, is_found = ((pl.col(q) < SCAN_ALPHA).fill_null(False) for q in ("old_q", "new_q"))
+    change = (
+        pl.when(pl.col("old_q").is_null())
+        .then(pl.lit("newly tested"))
+        .when(pl.col("new_q").is_null())
+        .then(pl.lit("no longer tested"))
+        .when(is_found)
+        .then(pl.lit("gained"))
+        .otherwise(pl.lit("lost"))
+    )
+    fewer = {name: pl.min_horizontal(f"old_{name}", f"new_{name}") for name in ("n_cases", "n_differing")}
+    return paired.filter(was_found != is_found).with_columns(change=change, **fewer).select(*DIFF_SCAN.columns)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import polars as pl
 
+from diseasemap_assets.cohort.titles import naming_of
 from diseasemap_assets.declarations.bases import Read
 from diseasemap_assets.declarations.columns import Leaves
 from diseasemap_assets.declarations.counts import Disclosure
@@ -100,7 +101,9 @@ def results_of(read: Read, threshold: int | None = None) -> Results:
     facts = dict(read("provenance").iter_rows())
     disclosure = Disclosure(max(int(facts["disclosure_threshold"]), threshold or 0))
     guard = Guard(read, disclosure)
-    return Results(lambda name: guard.protect(read(name), PUBLISHED[name]), PUBLISHED, facts, disclosure)
+    variables = json.loads(facts["settings"]).get("variables", {})
+    naming = naming_of(variables, json.loads(facts.get("standard_units", "{}")))
+    return Results(lambda name: guard.protect(read(name), PUBLISHED[name]), PUBLISHED, facts, disclosure, naming)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The tables of an atlas: those of the analyses, and what it says about itself and the release before it."""
 
 from diseasemap_assets.analyses.catalogue import STEPS
-from diseasemap_assets.declarations.bases import CasesIn, pooled
+from diseasemap_assets.declarations.bases import CasesIn, OwnCases, people_who_differ, pooled
 from diseasemap_assets.declarations.columns import (
     ATLAS,
     DISEASE,
@@ -12,6 +12,7 @@ from diseasemap_assets.declarations.columns import (
     one_of,
     own_text,
     people,
+    share,
     term,
     text,
     whole,
@@ -57,6 +58,7 @@ DIFF_SUMMARY = table(
     n_old=people("The earlier cohort."),
     n_new=people("The later cohort."),
     changed_settings=own_text("Settings that differ between the two runs.", null=True),
+    are_scans_compared=flag("Both releases have a scan.", null=True),
 )
 DIFF_DISEASES = table(
     "diff_diseases",
@@ -93,16 +95,34 @@ DIFF_ESTIMATES = table(
 )
 DIFF_CLUSTERS = table(
     "diff_clusters",
-    "Clusters that split or merged, among the fits that both releases clustered.",
+    "How the clusters changed, among the fits that both releases have.",
     "atlas change old_clusters new_clusters",
     rests_on=[pooled],
     atlas=ATLAS,
-    change=one_of("What happened.", ("split", "merged")),
-    old_clusters=own_text("The earlier cluster numbers."),
+    change=one_of(
+        "What happened to a cluster, or to diseases that changed cluster apart from that.",
+        ("split", "merged", "dissolved", "formed", "moved"),
+    ),
+    old_clusters=own_text("The earlier cluster numbers, or none."),
     new_clusters=own_text("The later ones."),
     diseases=disease("The diseases of each part, with | between parts."),
 )
-DIFF = (DIFF_SUMMARY, DIFF_DISEASES, DIFF_ESTIMATES, DIFF_CLUSTERS)
+DIFF_SCAN = table(
+    "diff_scan",
+    "Pairs of the scan that have q under 0.05 in only one of the releases, if both have a scan.",
+    "disease exposure",
+    rests_on=[OwnCases(), people_who_differ],
+    disease=DISEASE,
+    exposure=own_text("The column's name."),
+    change=one_of("What happened to the association.", ("gained", "lost", "newly tested", "no longer tested")),
+    n_cases=people("Its cases, in the release that has fewer."),
+    n_differing=people("People whose value is not the commonest one, in the release that has fewer.", null=True),
+    old_log_hr=number("Before.", null=True),
+    new_log_hr=number("Now.", null=True),
+    old_q=share("Before.", null=True),
+    new_q=share("Now.", null=True),
+)
+DIFF = (DIFF_SUMMARY, DIFF_DISEASES, DIFF_ESTIMATES, DIFF_CLUSTERS, DIFF_SCAN)
 
 _EVERY_TABLE = [*(schema for step in STEPS for schema in step.makes), NOTES, PROVENANCE, DATA_DICTIONARY, *DIFF]
 PUBLISHED = {schema.published_name: schema for schema in _EVERY_TABLE if not schema.is_private}

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from diseasemap_assets.declarations.needs import REPEAT
 from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.sources.formats import FORMATS
 from diseasemap_assets.sources.records import Records, Request
@@ -46,6 +47,7 @@ def _request(study: StudyFolder, release: Release, plan: Plan, left_out: frozens
     by_default = [each for each in plan.needs if each.is_by_default]
     required = variables_named_by(certain)
     optional = [*plan.variables, *plan.gathered(lambda needs: needs.optional)]
+    optional += [name + REPEAT for name in plan.gathered(lambda needs: needs.repeated)]
     for name, stand_in in (pair for each in certain for pair in each.stand_ins.items()):
         if setting := required.pop(name, None):
             optional.append(stand_in)
@@ -54,7 +56,7 @@ def _request(study: StudyFolder, release: Release, plan: Plan, left_out: frozens
     return Request(
         required,
         tuple(optional),
-        rules=study.settings.variables,
+        rules=study.settings.rules,
         categorical=frozenset(plan.reference),
         numeric=frozenset(plan.gathered(lambda needs: needs.numeric)),
         positions=frozenset(each.diseases.position for each in certain if each.diseases),

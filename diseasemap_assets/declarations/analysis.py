@@ -6,13 +6,13 @@ from typing import Any
 
 import polars as pl
 
+from .blocks import Block, Link, Page, TextTable
 from .figures import Figure
 from .needs import Needs
 from .results import Results
 from .rows import Row
 from .settings import Section
 from .steps import Step
-from .text import Block
 
 Lines = list[tuple[str, int | None]]  # what `check` prints: each a text, and its count if it has one
 type View[Item] = Callable[[Results], Iterable[Item]]
@@ -25,33 +25,36 @@ def nothing(*_: object) -> list[Any]:
 
 @dataclass(frozen=True)
 class Part:
-    """A section of the report."""
+    """A view of the report, with its own link."""
 
     anchor: str
     link: str
     title: str
     blocks: View[Block]
+    headline: View[str] = nothing  # a sentence or two for the first screen, which also lead this view
+    picture: View[str] = nothing  # figures for the first screen, which takes the last that has something to draw
 
 
 @dataclass(frozen=True)
 class Standing:
-    """What became of a disease in an analysis: a row of the disease's view."""
+    """What became of a disease in an analysis: a row of the disease's page."""
 
     disease: str
     analysis: str
     status: str
     cases: str
     reason: str
+    cluster: Sequence[str | Link] = ()
 
     @classmethod
-    def of(cls, fit: Row, analysis: str, more: str = "") -> Standing:
+    def of(cls, fit: Row, analysis: str, more: str = "", cluster: Sequence[str | Link] = ()) -> Standing:
         cases = "" if fit["n_cases"] is None else f"{fit['n_cases']} of {fit['n_participants']}"
-        return cls(fit["disease"], analysis, fit["status"].replace("_", " "), cases, fit["reason"] + more)
+        return cls(fit["disease"], analysis, fit["status"].replace("_", " "), cases, fit["reason"] + more, cluster)
 
 
 @dataclass(frozen=True)
 class Neighbours:
-    """A ranking for each disease's view. `pairs` has disease_a, disease_b and value, in both orders."""
+    """A ranking for each disease's page. `pairs` has disease_a, disease_b and value, in both orders."""
 
     heading: str
     measure: str
@@ -63,11 +66,14 @@ class Neighbours:
 class Views:
     """An analysis's share of the report, the export and `Atlas.figure`."""
 
-    findings: View[str] = nothing
-    overview: View[Block] = nothing
+    findings: View[str] = nothing  # what a run prints
     parts: Sequence[Part] = ()
+    pages: View[Page] = nothing  # of its clusters and exposures. Those with one address are joined
     figures: Mapping[str, FigureMaker] = field(default_factory=dict)
-    disease_figures: Mapping[str, FigureMaker] = field(default_factory=dict)  # families, by disease
+    # Families with a member for each disease or exposure, which are exported only on request.
+    disease_figures: Mapping[str, FigureMaker] = field(default_factory=dict)
+    exposure_figures: Mapping[str, FigureMaker] = field(default_factory=dict)
+    paper_tables: Mapping[str, Callable[[Results], TextTable]] = field(default_factory=dict)  # exported as shown
     standings: View[Standing] = nothing
     neighbours: View[Neighbours] = nothing
     methods: Callable[[Results], str] = lambda results: ""

@@ -62,6 +62,11 @@ def group_summaries(table: pl.DataFrame, read: Read, threshold: int) -> pl.DataF
     return table.with_columns(pl.when(pl.col("n") > threshold).then(pl.col("mean", "sd").round_sig_figs(3)))
 
 
+def paired_summaries(table: pl.DataFrame, read: Read, threshold: int) -> pl.DataFrame:
+    """The `n` people of the row, whose statistics are cut short as in `group_summaries`."""
+    return table.filter(pl.col("n") > threshold).with_columns(pl.col(pl.Float64).round_sig_figs(3))
+
+
 def people_with_the_code(table: pl.DataFrame, read: Read, threshold: int) -> pl.DataFrame:
     """A code that no list names is text from the data."""
     return table.filter(pl.col("disease").is_not_null() | (pl.col("n_people") > threshold))

@@ -1,87 +1,160 @@
-"""A figure is one Altair chart and its data. The same definition gives the report, the previews and the files."""
+"""A figure is one Altair chart and its data. The same definition gives the report, the previews and the files.
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+It is drawn at the size of a journal's page: one column or two. In its data, `disease`, `exposure` and `cluster_page`
+make a mark a link, and `label`, `term` and `group` are their names in words.
+"""
+
+import re
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import altair as alt
 import polars as pl
 
+from .blocks import Kind
+
+ONE_COLUMN, TWO_COLUMNS, TALLEST_PLOT = 336, 692, 760  # pixels: 89 mm, 183 mm, and a page less a title
+LINKS: dict[str, tuple[str, Kind]] = {
+    "label": ("disease", "disease"),
+    "group": ("cluster_page", "cluster"),
+    "term": ("exposure", "exposure"),
+}
 # Okabe and Ito's colours, which stay apart under every common kind of colour blindness.
 BLUE, ORANGE, GREEN, RED, SKY, PINK, INK, GREY = (
     "#0072B2 #E69F00 #009E73 #D55E00 #56B4E9 #CC79A7 #1f2933 #a8b0b8".split()
 )
-PALETTE = [BLUE, ORANGE, GREEN, RED, SKY, PINK, INK]
-SHAPES = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross"]
+PALETTE = [BLUE, ORANGE, GREEN, RED, SKY, PINK]
+RAMP = ["#0b5394", "#74add1", "#f7f7f7", "#f4a582", "#b2182b"]  # from the most negative to the most positive
+MUTED = "#52606d"
+SHAPES = ["circle", "square", "diamond", "triangle-up", "triangle-down"]
 ROWS = alt.NamedData("rows")
 SEX_SCALE = alt.Scale(domain=["women", "men"], range=[RED, BLUE])
+_SMALL = {"labelFontSize": 10, "titleFontSize": 10, "titleFontWeight": "normal", "titleColor": INK, "labelColor": INK}
 THEME = {
     "font": "Helvetica, Arial, sans-serif",
     "background": "white",
+    "padding": 4,
     "view": {"stroke": None},
-    "title": {"anchor": "start", "fontSize": 15, "color": INK, "subtitleColor": "#a33d00", "offset": 10, "limit": 900},
-    "axis": {
-        "labelFontSize": 11,
-        "titleFontSize": 12,
-        "titleFontWeight": "normal",
-        "gridColor": "#eceff1",
-        "labelLimit": 320,
+    "title": {
+        "anchor": "start",
+        "fontSize": 12,
+        "color": INK,
+        "subtitleColor": MUTED,
+        "subtitleFontSize": 10,
+        "offset": 8,
     },
+    "axis": _SMALL | {"gridColor": "#eceff1", "labelLimit": 260, "labelPadding": 3},
     "axisX": {"labelFlush": False},
     "axisXQuantitative": {"labelSeparation": 6},
-    "legend": {
-        "labelFontSize": 11,
-        "titleFontWeight": "normal",
-        "titleFontSize": 12,
-        "labelLimit": 300,
-        "titleLimit": 300,
-    },
-    "facet": {"spacing": 32},  # or the end labels of neighbouring axes run together
-    "header": {"labelFontSize": 12, "labelLimit": 260},
+    "legend": _SMALL | {"labelLimit": 300, "titleLimit": 300, "orient": "top", "offset": 8, "gradientThickness": 9},
+    "facet": {"spacing": 24},  # or the end labels of neighbouring axes run together
+    "header": {"labelFontSize": 10, "labelLimit": 190},
     "range": {"category": PALETTE},
-    "mark": {"aria": False},  # the caption and the tables speak for a figure; thousands of labelled marks would not
+    "text": {"fontSize": 10, "color": INK},
+    # A PDF holds a layer for each mark that has an opacity, but none for a fill that has.
+    "circle": {"opacity": 1, "fillOpacity": 0.75},
+    "aria": False,  # the caption and the table speak for a figure; thousands of labelled marks would not
 }
+
+
+@dataclass(frozen=True)
+class Member:
+    """One figure of a family, or the only one."""
+
+    key: str
+    name: str
+    title: dict[str, list[str]]  # as Vega-Lite takes it
+    suffix: str  # of its files' names
 
 
 @dataclass(frozen=True)
 class Figure:
     """The chart reads `data` by name. With `by`, it is a family: one figure for each value of that column."""
 
-    title: str
+    title: str  # {} stands for a member's name
     caption: str
     chart: Any
     data: Mapping[str, pl.DataFrame]
+    columns: Mapping[str, str]  # of `data["rows"]`, which is the source data, with their headings
+    is_narrow: bool = False  # it takes one column
     by: str | None = None
+    keyword: str | None = None  # by which `Atlas.figure` takes a member, if that is not `by`
+    names: Mapping[str, str] = field(default_factory=dict)  # of members, in words
+    details: Mapping[str, str] = field(default_factory=dict)  # under a member's title
+    sorted_by: str | None = None  # the source data's order, if it is not that of the rows
+    can_zoom: bool = False  # it has the parameters of `drawing.ZOOM`
 
-    def template(self, is_simulated: bool) -> dict[str, Any]:
-        """The Vega-Lite specification without its data."""
-        title = {"text": self.title} | ({"subtitle": "Simulated data"} if is_simulated else {})
-        return self.chart.to_dict(validate=False) | {"title": title, "config": THEME, "description": self.caption}
+    @property
+    def width(self) -> int:
+        return ONE_COLUMN if self.is_narrow else TWO_COLUMNS
 
-    def members(self) -> Iterator[tuple[str, dict[str, pl.DataFrame]]]:
-        rounded = {
-            name: frame.with_columns(pl.selectors.float().round_sig_figs(4)) for name, frame in self.data.items()
+    @cached_property
+    def template(self) -> dict[str, Any]:
+        """The Vega-Lite specification without its title and data."""
+        return dict(self.chart.to_dict(validate=False) | {"config": THEME})
+
+    @cached_property
+    def rounded(self) -> dict[str, pl.DataFrame]:
+        return {name: frame.with_columns(pl.selectors.float().round_sig_figs(4)) for name, frame in self.data.items()}
+
+    def members(self, is_simulated: bool) -> dict[str, Member]:
+        """In the order of `names`, and then of the rows."""
+        present = dict.fromkeys(map(str, self.data["rows"][self.by].unique(maintain_order=True)) if self.by else [""])
+        keys = dict.fromkeys(key for key in self.names if key in present) | present
+        members, suffixes = {}, set()
+        for number, key in enumerate(keys, 1):
+            name = self.names.get(key, key)
+            subtitle = " ".join(filter(None, [self.details.get(key), "Simulated data." * is_simulated]))
+            title = {"text": textwrap.wrap(self.title.replace("{}", name), self.width // 7, max_lines=3)}
+            title |= {"subtitle": textwrap.wrap(subtitle, self.width // 6)} if subtitle else {}
+            suffix = f"_{re.sub('[^a-z0-9]+', '_', key.lower()).strip('_')[:60] or number}" if self.by else ""
+            while suffix in suffixes:
+                suffix += f"_{number}"
+            suffixes.add(suffix)
+            members[key] = Member(key, name, title, suffix)
+        return members
+
+    def data_of(self, member: Member) -> dict[str, pl.DataFrame]:
+        return {
+            name: frame.filter(pl.col(self.by).cast(pl.String) == member.key).drop(self.by)
+            if self.by and self.by in frame.columns
+            else frame
+            for name, frame in self.rounded.items()
         }
-        if self.by is None:
-            yield "", rounded
-        else:
-            for (key,), rows in rounded["rows"].partition_by(self.by, as_dict=True, include_key=False).items():
-                yield str(key), {"rows": rows}
 
-    def specifications(self, is_simulated: bool) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Each member, whole."""
-        template = self.template(is_simulated)
-        for key, data in self.members():
-            title = template["title"] | {"text": self.title.replace("{}", key)}
-            yield key, template | {"title": title, "datasets": {name: frame.to_dicts() for name, frame in data.items()}}
+    def specification(self, member: Member) -> dict[str, Any]:
+        drawn = {name: frame for name, frame in self.data_of(member).items() if self.draws(name)}
+        return self.template | {"title": member.title, "datasets": {name: drawn[name].to_dicts() for name in drawn}}
+
+    def draws(self, dataset: str) -> bool:
+        return repr({"name": dataset}) in repr(self.template)
+
+    def source_data(self, member: Member) -> pl.DataFrame:
+        rows = self.data_of(member)["rows"]
+        in_order = rows.sort(self.sorted_by, maintain_order=True) if self.sorted_by else rows
+        return in_order.select(pl.col(column).alias(heading) for column, heading in self.columns.items())
 
 
-def diverging(field: str, title: str, limit: float) -> alt.Color:
+def tooltips(columns: Mapping[str, str]) -> list[alt.Tooltip]:
+    return [alt.Tooltip(f"{column}:N", title=heading) for column, heading in columns.items()]
+
+
+def diverging(field: str, title: str, limit: float, **placing: Any) -> alt.Color:
     """Red above zero and blue below, saturated beyond `limit`."""
-    scale = alt.Scale(scheme="redblue", reverse=True, domain=[-limit, limit], clamp=True)
-    return alt.Color(
-        f"{field}:Q", title=title, scale=scale, legend=alt.Legend(orient="top", gradientLength=180, tickCount=5)
-    )
+    stops = [limit * share for share in (-1, -0.5, 0, 0.5, 1)]
+    scale = alt.Scale(domain=stops, range=RAMP, interpolate="rgb", clamp=True)
+    legend = alt.Legend(gradientLength=160, values=stops, format=".3~g", direction="horizontal", **placing)
+    return alt.Color(f"{field}:Q", title=title, scale=scale, legend=legend)
+
+
+def ratio_axis(field: str, title: str, padding: int = 10) -> alt.X:
+    """Ratios, on a log scale."""
+    ticks = [0.01, 0.03, 0.1, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1, 1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10, 30, 100]
+    axis = alt.Axis(values=ticks, format="~g", labelOverlap="greedy", labelSeparation=3, grid=False)
+    return alt.X(f"{field}:Q", title=title, scale=alt.Scale(type="log", nice=False, padding=padding), axis=axis)
 
 
 def typical_limit(values: pl.Series) -> float:
@@ -99,13 +172,10 @@ def rule_at(**position: float) -> Any:
     return alt.Chart().transform_aggregate(n="count()").mark_rule(color=GREY, strokeDash=[4, 3]).encode(**encoding)
 
 
-def cluster_colour() -> pl.Expr:
+def cluster_colour(cluster: int | None) -> str:
     """Clusters also carry their numbers wherever they are drawn, so colours may repeat."""
-    place_in_palette = (pl.col("cluster") - 1) % len(PALETTE)
-    return place_in_palette.replace_strict(dict(enumerate(PALETTE)), default=GREY).alias("colour")
+    return GREY if cluster is None else PALETTE[(cluster - 1) % len(PALETTE)]
 
 
-OWN_COLOUR = alt.Color("colour:N", scale=None)
-
-SEX_COLOUR = alt.Color("sex:N", title=None, scale=SEX_SCALE, legend=alt.Legend(orient="top"))
+SEX_COLOUR = alt.Color("sex:N", title=None, scale=SEX_SCALE)
 SEX_SHAPE = alt.Shape("sex:N", title=None, scale=alt.Scale(domain=["women", "men"], range=["circle", "square"]))

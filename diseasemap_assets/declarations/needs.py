@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from .settings import Extremes, Position
 
+REPEAT = "_repeat"  # after the name of a variable, for its value at a second visit
+
 
 @dataclass(frozen=True)
 class DiseaseList:
@@ -30,6 +32,7 @@ class Needs:
     variables: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by the setting that names them
     may_be_empty: Sequence[str] = ()  # those of them that need only have a column
     optional: Sequence[str] = ()  # read if the release has them
+    repeated: Sequence[str] = ()  # those whose values at a second visit are read, if the release has them
     stand_ins: Mapping[str, str] = field(default_factory=dict)  # the variable from which an absent one can be made
     adjustments: Sequence[str] = ()  # those in whose place a missing value drops a person
     female_only: Sequence[str] = ()

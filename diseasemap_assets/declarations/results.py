@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Callable, Mapping
-from functools import cache, cached_property
-from typing import Any
+from functools import cache, cached_property, wraps
+from typing import Any, cast
 
 import polars as pl
 
 from .counts import Disclosure
+from .naming import Naming
 from .rows import Row
 from .tables import Schema
 
@@ -21,8 +22,11 @@ class Results:
         schemas: Mapping[str, Schema],
         facts: Mapping[str, str],
         disclosure: Disclosure,
+        naming: Naming,
     ) -> None:
         self._protected, self.schemas, self.facts, self.disclosure = cache(protected), schemas, facts, disclosure
+        self.naming = naming
+        self._worked_out: dict[Callable[..., Any], Any] = {}
         self.settings: dict[str, Any] = json.loads(facts["settings"])
         self.release_settings: dict[str, Any] = json.loads(facts["release_settings"])
         self.is_simulated: bool = json.loads(facts["is_simulated"])
@@ -57,3 +61,21 @@ class Results:
 
     def labelled(self, frame: pl.DataFrame) -> pl.DataFrame:
         return frame.with_columns(label=pl.col("disease").replace(self.labels))
+
+    def titled(self, frame: pl.DataFrame, column: str) -> pl.DataFrame:
+        """With that column in words as `term`, and its variable as `exposure`."""
+        titles = {name: self.naming.title(name) for name in frame[column].unique()}
+        variable = pl.col(column).str.replace("=.*", "") if column == "term" else pl.col(column)
+        return frame.with_columns(exposure=variable, term=pl.col(column).replace(titles))
+
+
+def once[Value](work_out: Callable[[Results], Value]) -> Callable[[Results], Value]:
+    """For what several figures and pages share."""
+
+    @wraps(work_out)
+    def remembered(results: Results) -> Value:
+        if work_out not in results._worked_out:
+            results._worked_out[work_out] = work_out(results)
+        return cast(Value, results._worked_out[work_out])
+
+    return remembered

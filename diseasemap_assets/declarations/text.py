@@ -1,98 +1,14 @@
-"""What the report's text is made of: blocks, and the wording of numbers."""
+"""The wording of numbers, and prose from templates."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import polars as pl
 
 from .results import Results
 
-MOST_ROWS, ALL_ROWS = 40, 10_000
-WORDS_WITH_UNDERSCORES = ("baseline", "status", "old_status", "new_status", "atlas")
-
-
-@dataclass(frozen=True)
-class Heading:
-    text: str
-
-
-@dataclass(frozen=True)
-class Paragraph:
-    text: str
-    is_note: bool = False
-
-
-@dataclass(frozen=True)
-class Gap:
-    """In place of what a skipped step would have shown."""
-
-    reason: str
-    title: str = ""
-
-
-@dataclass(frozen=True)
-class Picture:
-    figure: str
-    otherwise: str = ""  # what to say if there is nothing to draw
-
-
-@dataclass(frozen=True)
-class Link:
-    """A cell, or part of one, that opens a disease's view."""
-
-    disease: str
-    text: str
-
-
-@dataclass(frozen=True)
-class TextTable:
-    title: str
-    header: list[str]
-    rows: list[list[Any]]
-    note: str = ""
-    is_folded: bool = False
-
-    def folded(self) -> TextTable:
-        return replace(self, is_folded=True)
-
-
-Block = Heading | Paragraph | Gap | Picture | TextTable
-
-
-def step_blocks(results: Results, step: str, title: str, *blocks: Block) -> list[Block]:
-    """A heading, and under it either the blocks or the reason why the step was skipped."""
-    reason = results.skip_reason(step)
-    return [Heading(title), Gap(reason)] if reason else [Heading(title), *blocks]
-
-
-def gap_if_skipped(results: Results, step: str, title: str) -> list[Block]:
-    reason = results.skip_reason(step)
-    return [Gap(reason, title)] if reason else []
-
-
-def table_of(
-    results: Results, title: str, frame: pl.DataFrame, /, note: str = "", limit: int = ALL_ROWS, **headings: str
-) -> TextTable:
-    """The columns that `headings` names."""
-
-    def cell(column: str, value: Any) -> Any:
-        if value is None:
-            return ""
-        if column in ("disease", "disease_a", "disease_b") and value in results.labels:
-            return Link(value, results.labels[value])
-        if column in ("p", "q"):
-            return p_value(value).removeprefix("p ").removeprefix("= ")
-        if column.startswith("share_"):
-            return f"{value:.0%}"
-        return value.replace("_", " ") if column in WORDS_WITH_UNDERSCORES else as_text(value)
-
-    rows = [[cell(column, row[column]) for column in headings] for row in frame.head(limit).iter_rows(named=True)]
-    if len(frame) > limit:
-        note += f" The first {limit} of {len(frame):,} rows; the export has them all."
-    return TextTable(title, list(headings.values()), rows, note)
+FEWEST_FOR_A_PERCENTAGE = 20
 
 
 def as_text(value: Any) -> str:
@@ -116,6 +32,25 @@ def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
+def all_of(n: int, noun: str) -> str:
+    return {1: f"the one {noun}", 2: f"both {noun}s"}.get(n, f"all {n:,} {noun}s")
+
+
+def part_of(n: int, base: int, noun: str) -> str:
+    """A count with its base, and a percentage if the base can bear one."""
+    if n == base:
+        return all_of(base, noun)
+    has_percentage = base >= FEWEST_FOR_A_PERCENTAGE and 0.01 <= n / base <= 0.99
+    percentage = f" ({n / base:.0%})" if has_percentage else ""
+    return f"{n:,} of {counted(base, noun)}{percentage}"
+
+
+def share_of_listed(n: int, base: int) -> str:
+    if n == base:
+        return all_of(base, "listed disease")
+    return f"{f'{n:,}' if n else 'none'} of the {counted(base, 'listed disease')}"
+
+
 def first_few(names: Sequence[str], limit: int = 10) -> str:
     return ", ".join([*names[:limit], "..."] if len(names) > limit else names)
 
@@ -123,7 +58,7 @@ def first_few(names: Sequence[str], limit: int = 10) -> str:
 def prose(template: Path, results: Results, **values: Any) -> str:
     """Plain text from a Jinja template, in which `# ` starts a heading and an empty line a paragraph."""
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, finalize=_on_one_line)
-    environment.filters["listed"] = _listed
+    environment.filters["listed"] = listed
     return environment.from_string(template.read_text(encoding="utf-8")).render(
         results=results, s=results.settings, release=results.release_settings, ran=results.has, **values
     )
@@ -133,16 +68,6 @@ def _on_one_line(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value).replace("\n", " ")
 
 
-def _listed(items: Iterable[Any]) -> str:
+def listed(items: Iterable[Any]) -> str:
     *most, last = list(map(_on_one_line, items)) or ["nothing"]
     return f"{', '.join(most)} and {last}" if most else last
-
-
-def contrast(term: str, sd: float | None, baseline: str | None, unit: str | None) -> str:
-    """What a term's hazard ratio compares."""
-    if sd is not None:
-        size = f"{sd:.3g}" if sd < 1000 else f"{sd:,.0f}"
-        return f"per SD of {size} {unit or ''}".strip()
-    if baseline is not None:
-        return f"against {baseline}"
-    return "per year" if term == "entry_age" else "yes against no"

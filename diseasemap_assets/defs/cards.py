@@ -7,10 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 import dagster as dg
 
 from diseasemap_assets.atlas.masks import RareLevels
+from diseasemap_assets.cohort.titles import naming_of
 from diseasemap_assets.cohort.units import units_in
 from diseasemap_assets.declarations.cards import Card, Effect
 from diseasemap_assets.declarations.counts import Disclosure
-from diseasemap_assets.declarations.text import contrast
+from diseasemap_assets.declarations.naming import contrast
 from diseasemap_assets.modelling.inputs import Inputs
 from diseasemap_assets.stats.distances import Z_95
 
@@ -25,7 +26,8 @@ def card_metadata(cards: Iterable[Card], inputs: Inputs) -> dict[str, Metadata]:
     """By disease."""
     disclosure = inputs.context.disclosure
     rare = RareLevels(inputs.table("baseline_characteristics"), disclosure.threshold)
-    units = units_in(inputs.release.settings)
+    variables = inputs.context.study.settings.model_dump(include={"variables"})["variables"]
+    units = naming_of(variables, units_in(inputs.release.settings)).units
     by_disease: dict[str, Metadata] = defaultdict(dict)
     for card in cards:
         entries: Metadata = {"cases": _rounded(card.n_cases, disclosure), "status": rare.masked(card.status)}

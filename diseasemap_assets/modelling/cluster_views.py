@@ -1,98 +1,142 @@
-"""How any clustering is shown: its members, its stability, and how it fares under other analyses."""
+"""How any clustering is put into words: its clusters' pages, their stability, and other analyses of them."""
 
-import altair as alt
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
 import polars as pl
 
-from diseasemap_assets.declarations.figures import BLUE, GREY, ROWS, Figure
+from diseasemap_assets.declarations.blocks import (
+    ALL_ROWS,
+    Block,
+    Link,
+    Page,
+    Paragraph,
+    TextTable,
+    Words,
+    disease_link,
+    exposure_link,
+    joined,
+    table_of,
+)
+from diseasemap_assets.declarations.naming import variable_of
 from diseasemap_assets.declarations.results import Results
-from diseasemap_assets.declarations.text import Link, TextTable, as_text, p_value, table_of
+from diseasemap_assets.declarations.text import as_text, listed, p_value
 
+from .cluster_figures import analysis_name, examples
+from .cluster_names import NAMING_RULE, Cluster
 from .fits import FitKey
 
-STABLE_FROM = 0.75
-ANALYSIS_NAMES = {
-    "prior_disease": "No prior disease in cluster",
-    "tertiles": "Tertiles",
-    "first_term": "First distance term",
-}
+STABLE_FROM, WEAK_UNDER = 0.75, 0.6
+MOST_SHARED, MOST_EXAMPLES = 8, 3
 
 
-def analysis_name(column: str = "analysis") -> pl.Expr:
-    return pl.col(column).replace(ANALYSIS_NAMES).str.replace(r"^landmark_(.*)", "${1}-year landmark")
+def map_group(results: Results) -> str:
+    """What the groups of the biomarker map are called."""
+    return "cluster" if results.row("map_summary").get("is_better_than_null", True) else "region"
 
 
-def sensitivity_figure(results: Results, atlas: str, clusters: str) -> Figure | None:
-    main = results[clusters]
-    if "sex" not in main.columns:
-        main = main.with_columns(sex=pl.lit(None, pl.String))
-    others = (
-        results["sensitivity_clusters"]
-        .filter(atlas=atlas)
-        .join(main, on=["disease", "sex"], suffix="_main", nulls_equal=True)
-    )
-    rows = (
-        others.drop_nulls(["cluster", "cluster_main"])
-        .group_by("cluster", "cluster_main", analysis=analysis_name())
-        .len("fits")
-    )
-    if rows.is_empty():
-        return None
-    # Each other cluster sits by the main cluster that most of it came from, so agreement shows as a diagonal.
-    home = pl.col("cluster_main").sort_by("fits", "cluster_main").last().over("analysis", "cluster")
-    by_home_then_own = home * 10_000 + pl.col("cluster")
-    rows = rows.with_columns(cluster=by_home_then_own.rank("dense").over("analysis")).sort(rows.columns)
-    axis = alt.Axis(labelAngle=0, labelOverlap=True)
-    chart = (
-        alt.Chart(ROWS, width=240, height=240)
-        .mark_circle(color=BLUE, opacity=0.85)
-        .encode(
-            alt.X("cluster_main:O", title="Main cluster", axis=axis),
-            alt.Y("cluster:O", title="Cluster in this analysis", axis=axis),
-            alt.Size("fits:Q", title="Fits"),
-            tooltip=["fits:Q"],
+def how_many_are_stable(clusters: Mapping[int, Cluster]) -> str:
+    """The end of a sentence that counts clusters."""
+    overlaps = [each.stability for each in clusters.values() if each.stability is not None]
+    if len(overlaps) < 2:
+        return ""
+    n_stable = sum(overlap >= STABLE_FROM for overlap in overlaps)
+    if n_stable == len(overlaps):
+        return f", {'both' if n_stable == 2 else 'all'} of which hold together when people are resampled"
+    return f", of which {n_stable or 'none'} {'holds' if n_stable < 2 else 'hold'} together when people are resampled"
+
+
+def _sureness(overlap: float) -> str:
+    return "stable" if overlap >= STABLE_FROM else "doubtful" if overlap >= WEAK_UNDER else "weak"
+
+
+def clusters_table(results: Results, clusters: Mapping[int, Cluster], atlas: str, noun: str) -> TextTable:
+    rows: list[list[Words]] = [
+        [
+            each.link,
+            as_text(len(each.diseases)),
+            "" if each.stability is None else f"{each.stability:.2f} ({_sureness(each.stability)})",
+            joined([disease_link(results, name) for name in each.diseases[:MOST_EXAMPLES]], "; "),
+        ]
+        for each in clusters.values()
+    ]
+    note = f"{NAMING_RULE} One holds together if its stability is {STABLE_FROM} or more."
+    for effect in results["case_count_effect"].filter(atlas=atlas).to_dicts():
+        note += (
+            f" {noun.title()}s explain {effect['r2']:.0%} of the variance in log case count, against "
+            f"{effect['chance_r2']:.0%} by chance ({p_value(effect['p'])})."
         )
-        .facet(alt.Facet("analysis:N", title=None), columns=3)
-    )
-    caption = "Where the fits of each main cluster go in each other analysis. A diagonal means that the clusters hold."
-    return Figure("Clusters under other analyses", caption, chart, {"rows": rows})
+    return TextTable(f"The {noun}s", [noun.title(), "Diseases", "Stability", "The commonest"], rows, note)
 
 
-def estimate_shifts(results: Results, atlas: str) -> Figure | None:
-    rows = (
-        results["sensitivity_estimates"].filter(pl.col("analysis") != "tertiles", atlas=atlas).drop_nulls("main_log_hr")
+def cluster_pages(
+    results: Results,
+    clusters: Mapping[int, Cluster],
+    fits: pl.DataFrame,
+    noun: str,
+    contrasts: Mapping[str, str],
+    pictures: Callable[[Cluster], Sequence[Block]],
+) -> Iterator[Page]:
+    """`fits` has disease, sex, cluster and n_cases as shown. `contrasts` has each term with what it compares."""
+    for cluster in clusters.values():
+        stability = results["disease_stability"].filter(atlas=cluster.atlas)
+        members = fits.filter(cluster=cluster.number).join(stability, ["disease", "sex"], "left", nulls_equal=True)
+        note = "A member's stability is how well it keeps its companions when people are resampled, from 0 to 1."
+        headings = {"disease": "Disease", "sex": "Sex", "n_cases": "Cases", "stability": "Stability"}
+        filled = {column: heading for column, heading in headings.items() if members[column].count()}
+        note *= "stability" in filled
+        blocks = [
+            Paragraph(_definition(results, cluster), "lead"),
+            Paragraph(_stability_in_words(cluster)),
+            _shared_table(results, cluster, contrasts),
+            table_of(results, "Who is in it", members.sort("disease", "sex"), note, ALL_ROWS, **filled),
+            *pictures(cluster),
+        ]
+        title = f"{noun.capitalize()} {cluster.label}"
+        yield Page("cluster", cluster.page, title, examples(results, cluster), blocks)
+
+
+def _definition(results: Results, cluster: Cluster) -> str:
+    directions = []
+    for word, sign in (("higher", 1), ("lower", -1)):
+        if terms := [each.term for each in cluster.shared[:MOST_EXAMPLES] if sign * each.log_hr > 0]:
+            directions.append(f"{word} with {listed(map(results.naming.brief, terms))}")
+    subject = "this disease" if len(cluster.diseases) == 1 else f"these {len(cluster.diseases)} diseases"
+    if not directions:
+        return f"No strong effect is shared by the fits of {subject}."
+    return f"The hazard of {subject} is {', and '.join(directions)}."
+
+
+def _stability_in_words(cluster: Cluster) -> str:
+    if cluster.stability is None:
+        return "Its stability was not measured."
+    return (
+        f"It is {_sureness(cluster.stability)}: when people are resampled, it overlaps its closest match by "
+        f"{cluster.stability:.0%} on average. From {STABLE_FROM:.0%} is stable, and under {WEAK_UNDER:.0%} is weak."
     )
-    if rows.is_empty():
-        return None
-    x = alt.X("main_log_hr:Q", title="Main log hazard ratio")
-    y = alt.Y("log_hr:Q", title="Log hazard ratio in this analysis")
-    points = (
-        alt.Chart()
-        .mark_circle(size=12, color=BLUE, opacity=0.5, cursor="pointer")
-        .encode(x, y, tooltip=["disease:N", "term:N"])
-    )
-    ends = (
-        alt.Chart().transform_aggregate(low="min(main_log_hr)", high="max(main_log_hr)").transform_fold(["low", "high"])
-    )
-    diagonal = (
-        ends.transform_calculate(main_log_hr="datum.value", log_hr="datum.value")
-        .mark_line(color=GREY, strokeDash=[4, 3])
-        .encode(x, y)
-    )
-    chart = (
-        alt.layer(diagonal, points, data=ROWS)
-        .properties(width=240, height=240)
-        .facet(alt.Facet("analysis:N", title=None), columns=3)
-    )
-    caption = (
-        "Each profile term in the main analysis and in another. After a landmark, a point that falls towards zero "
-        "suggests reverse causation."
-    )
-    return Figure(
-        "Estimates under other analyses",
-        caption,
-        chart,
-        {"rows": rows.select("disease", "term", "log_hr", "main_log_hr", analysis=analysis_name())},
-    )
+
+
+def _shared_table(results: Results, cluster: Cluster, contrasts: Mapping[str, str]) -> TextTable:
+    rows: list[list[Words]] = [
+        [
+            exposure_link(results, variable_of(each.term), contrasts[each.term]),
+            as_text(math.exp(each.log_hr)),
+            f"{each.n_agreeing} of {each.n_fits}",
+        ]
+        for each in cluster.shared[:MOST_SHARED]
+    ]
+    return TextTable("What defines it", ["Effect", "Geometric mean hazard ratio", "Fits in that direction"], rows)
+
+
+def memberships(results: Results, clusters: Mapping[int, Cluster], table: str) -> dict[FitKey, list[str | Link]]:
+    """For each fit that is in a cluster, a link to it."""
+    overlaps = {(each["atlas"], each["disease"], each["sex"]): each for each in results["disease_stability"].to_dicts()}
+    links: dict[FitKey, list[str | Link]] = {}
+    for row in results[table].drop_nulls("cluster").to_dicts():
+        key, cluster = FitKey(row["disease"], row.get("sex")), clusters[row["cluster"]]
+        stability = overlaps.get((cluster.atlas, *key), {}).get("stability")
+        links[key] = [cluster.link, "" if stability is None else f" (its stability there is {stability:.2f})"]
+    return links
 
 
 def sensitivity_table(results: Results, atlas: str) -> TextTable:
@@ -108,45 +152,3 @@ def sensitivity_table(results: Results, atlas: str) -> TextTable:
         estimate_r="Correlation of estimates",
         mean_shift="Mean change in log HR",
     )
-
-
-def members_table(results: Results, atlas: str, clusters: str, group: str = "cluster") -> TextTable:
-    stability = dict(results["cluster_stability"].filter(atlas=atlas).select("cluster", "stability").iter_rows())
-    members = results[clusters].group_by("cluster").agg(pl.col("disease").unique().sort())
-    rows = [
-        [as_text(cluster) or "none", as_text(stability.get(cluster)), [Link(name, name) for name in names]]
-        for cluster, names in members.sort("cluster", nulls_last=True).iter_rows()
-    ]
-    note = ""
-    for effect in results["case_count_effect"].filter(atlas=atlas).to_dicts():
-        note = (
-            f"{group.title()}s explain {effect['r2']:.0%} of the variance in log case count, against "
-            f"{effect['chance_r2']:.0%} by chance ({p_value(effect['p'])})."
-        )
-    return TextTable(f"The {group}s", [group.title(), "Stability", "Diseases"], rows, note)
-
-
-def how_many_are_stable(results: Results, atlas: str) -> str:
-    """The end of a sentence that counts clusters."""
-    overlaps = results["cluster_stability"].filter(atlas=atlas)["stability"]
-    if len(overlaps) < 2:
-        return ""
-    n_stable = (overlaps >= STABLE_FROM).sum()
-    return f", {n_stable} of them stable when people are resampled (overlap of {STABLE_FROM:.0%} or more)"
-
-
-def memberships(results: Results, atlas: str, clusters: str, group: str = "cluster") -> dict[FitKey, str]:
-    """A sentence for each fit that is in a cluster."""
-    overlaps = results["disease_stability"].filter(atlas=atlas).select("disease", "sex", "stability")
-    stability = {FitKey(disease, sex): overlap for disease, sex, overlap in overlaps.iter_rows()}
-    sentences = {}
-    for row in results[clusters].drop_nulls("cluster").to_dicts():
-        key = FitKey(row["disease"], row.get("sex"))
-        sureness = "" if stability.get(key) is None else f" (stability {stability[key]:.2f})"
-        sentences[key] = f" It is in {group} {row['cluster']}{sureness}."
-    return sentences
-
-
-def map_group(results: Results) -> str:
-    """What the groups of the biomarker map are called."""
-    return "cluster" if results.row("map_summary").get("is_better_than_null", True) else "region"

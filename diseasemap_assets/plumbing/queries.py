@@ -24,6 +24,9 @@ class Database:
     def __init__(self, **frames: pl.DataFrame) -> None:
         self.connection = duckdb.connect(config=OFFLINE)
         self.connection.execute("set enable_progress_bar = false")
+        self.add(**frames)
+
+    def add(self, **frames: pl.DataFrame) -> None:
         for name, frame in frames.items():
             self.connection.register(name, frame.to_arrow())
 

@@ -1,18 +1,28 @@
-"""Every figure, by the name of its files."""
+"""Every figure and table for a paper, by the name of its files."""
 
 from collections.abc import Mapping
 
 from diseasemap_assets.analyses.catalogue import ANALYSES
 from diseasemap_assets.declarations.analysis import FigureMaker
 from diseasemap_assets.declarations.figures import Figure
-from diseasemap_assets.declarations.results import Results
+from diseasemap_assets.declarations.results import Results, once
 
 FIGURES = {name: make for analysis in ANALYSES for name, make in analysis.views.figures.items()}
-# On a disease's view, what the analyses found comes before the cohort's incidence curve.
+# On a disease's page, what the analyses found comes before the cohort's incidence curve.
 DISEASE_FIGURES = {
     name: make for analysis in [*ANALYSES[1:], ANALYSES[0]] for name, make in analysis.views.disease_figures.items()
 }
+EXPOSURE_FIGURES = {name: make for analysis in ANALYSES for name, make in analysis.views.exposure_figures.items()}
+EVERY_FIGURE: Mapping[str, FigureMaker] = FIGURES | DISEASE_FIGURES | EXPOSURE_FIGURES
+PAPER_TABLES = {name: make for analysis in ANALYSES for name, make in analysis.views.paper_tables.items()}
 
 
-def drawn(makers: Mapping[str, FigureMaker], results: Results) -> dict[str, Figure]:
-    return {name: figure for name, make in makers.items() if (figure := make(results))}
+def figure_named(name: str, results: Results) -> Figure | None:
+    """None if there is nothing to draw."""
+    figure = EVERY_FIGURE[name](results)
+    return figure if figure and figure.members(results.is_simulated) else None
+
+
+@once
+def drawn(results: Results) -> dict[str, Figure]:
+    return {name: figure for name in EVERY_FIGURE if (figure := figure_named(name, results))}

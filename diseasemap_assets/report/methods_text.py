@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from diseasemap_assets.analyses.catalogue import ANALYSES
+from diseasemap_assets.declarations.blocks import Block, Heading, Paragraph, table_of
 from diseasemap_assets.declarations.results import Results
-from diseasemap_assets.declarations.text import Block, Heading, Paragraph, table_of
 
 LAST_HEADINGS = ("Cluster stability", "Departures from the papers", "Software")
 NUMBERED_FILES = "Files with names of their own are numbered. The table input_files in atlas.duckdb has the names."

@@ -1,74 +1,109 @@
-"""Writes `report.html`: one file, with its scripts and data inside it."""
+"""Writes `report.html`: one file, with every view, page, script and number inside it."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import get_args
 
 import jinja2
-import polars as pl
 import vl_convert
 from markupsafe import Markup
 
 from diseasemap_assets.analyses.catalogue import ANALYSES
 from diseasemap_assets.declarations.analysis import Part
-from diseasemap_assets.declarations.figures import Figure
+from diseasemap_assets.declarations.blocks import (
+    Block,
+    Gap,
+    Heading,
+    Kind,
+    Link,
+    Page,
+    Paragraph,
+    Picture,
+    TextTable,
+    Words,
+)
 from diseasemap_assets.declarations.results import Results
-from diseasemap_assets.declarations.text import Block, Gap, Heading, Link, Paragraph, Picture, TextTable
 
-from .catalogue import DISEASE_FIGURES, FIGURES, drawn
-from .changes import changes_blocks
-from .disease_views import disease_views
-from .findings import findings, remarks
+from .catalogue import drawn
+from .changes import change_headline, changes_blocks
+from .disease_pages import disease_pages
+from .findings import remarks
 from .methods_text import methods_blocks
+from .packing import packed_figures
 
 PARTS = [
     *(part for analysis in ANALYSES for part in analysis.views.parts),
-    Part("changes", "Changes", "Changes since the last release", changes_blocks),
+    Part("changes", "Changes", "Changes since the last release", changes_blocks, change_headline),
     Part("methods", "Methods", "Methods", methods_blocks),
 ]
 
 
-def _embedded(figure: Figure, is_simulated: bool) -> dict[str, Any]:
-    """Data goes by column, which is several times smaller than by row."""
-    members = [
-        [key, {name: frame.to_dict(as_series=False) for name, frame in data.items()}] for key, data in figure.members()
-    ]
-    return {"template": figure.template(is_simulated), "members": members}
+@dataclass(frozen=True)
+class View:
+    """A part, or an index, with what it has to show."""
+
+    anchor: str
+    link: str
+    title: str
+    headline: str
+    blocks: Sequence[Block]
 
 
-def _flows(results: Results) -> Iterator[TextTable]:
-    steps = results.shown("participant_flow").filter(~pl.col("is_exclusion") | (pl.col("n") != "0"))
-    label = pl.when("is_exclusion").then(pl.format("\u2212 {}", "step")).otherwise("step")
-    for analysis in ANALYSES:
-        rows = steps.filter(atlas=analysis.name).select(label, "n").rows()
-        yield TextTable(analysis.title, ["", "People"], list(map(list, rows)))
+def _views(results: Results) -> Iterator[View]:
+    for part in PARTS:
+        if blocks := list(part.blocks(results)):
+            yield View(part.anchor, part.link, part.title, " ".join(part.headline(results)), blocks)
 
 
-def _overview(results: Results) -> list[Block]:
-    blocks = [block for analysis in ANALYSES for block in analysis.views.overview(results)]
-    return sorted(blocks, key=lambda block: isinstance(block, TextTable) and block.is_folded)
+def _pages(results: Results) -> dict[str, Page]:
+    """By address."""
+    pages: dict[str, Page] = {}
+    for page in [*disease_pages(results), *(page for analysis in ANALYSES for page in analysis.views.pages(results))]:
+        if earlier := pages.get(page.address):
+            page = replace(
+                earlier,
+                about=" · ".join(filter(None, [earlier.about, page.about])),
+                blocks=[*earlier.blocks, *page.blocks],
+                other_names=[*earlier.other_names, *page.other_names],
+            )
+        pages[page.address] = page
+    return pages
+
+
+def _indexes(pages: dict[str, Page]) -> Iterator[View]:
+    for kind in get_args(Kind):
+        own = [page for page in pages.values() if page.kind == kind]
+        rows: list[list[Words]] = [[Link(page.address, page.title), page.about] for page in own]
+        if rows:
+            table = TextTable(f"{len(rows):,} in all", [kind.title(), "About"], rows)
+            yield View(f"{kind}s", f"{kind.title()}s", f"Every {kind}", "", [table])
 
 
 def report_page(results: Results) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
-    for kind in (Link, Heading, Paragraph, Gap, Picture):
+    for kind in (Link, Heading, Paragraph, Gap, Picture, TextTable):
         environment.tests[kind.__name__] = lambda value, kind=kind: isinstance(value, kind)
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    figures = drawn(FIGURES | DISEASE_FIGURES, results)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False, "ensure_ascii": False}
+    figures, views, pages = drawn(results), list(_views(results)), _pages(results)
+    members = {name: figure.members(results.is_simulated) for name, figure in figures.items()}
+    to_search = [
+        [each.address, each.kind, each.title, each.about, each.other_names, each.codes] for each in pages.values()
+    ]
+
+    def can_draw(picture: Picture) -> bool:
+        return picture.figure in members and (picture.member is None or picture.member in members[picture.figure])
+
     return environment.get_template("report.html").render(
         results=results,
-        findings=findings(results),
+        views=views,
+        indexes=list(_indexes(pages)),
+        pages=pages,
         remarks=remarks(results),
-        flows=list(_flows(results)),
-        overview=_overview(results),
-        parts=[(part, blocks) for part in PARTS if (blocks := list(part.blocks(results)))],
-        figures=figures,
-        disease_figures=list(DISEASE_FIGURES),
+        first_picture=Picture([name for part in PARTS for name in part.picture(results) if name in figures][-1]),
+        can_draw=can_draw,
         # The template's `tojson` escapes <, > and &, so no text in the data can close its script element.
-        data={
-            "figures": {name: _embedded(figure, results.is_simulated) for name, figure in figures.items()},
-            "diseases": disease_views(results),
-        },
+        data=packed_figures(figures, results) | {"pages": to_search},
         vega=Markup(vl_convert.javascript_bundle().replace("</script", "<\\/script")),  # type: ignore[call-arg]
     )

@@ -1,4 +1,4 @@
-"""A stage's key figure, as the Dagster UI shows it."""
+"""A step's key figure, as the Dagster UI shows it."""
 
 import base64
 
@@ -6,12 +6,13 @@ import vl_convert
 
 from diseasemap_assets.declarations.results import Results
 
-from .catalogue import FIGURES
+from .catalogue import figure_named
 
 
 def preview(name: str, results: Results) -> str | None:
     """Markdown with the picture inside it."""
-    if (figure := FIGURES[name](results)) is None:
+    if (figure := figure_named(name, results)) is None:
         return None
-    picture = vl_convert.vegalite_to_png(next(figure.specifications(results.is_simulated))[1])
+    first, *_ = figure.members(results.is_simulated).values()
+    picture = vl_convert.vegalite_to_png(figure.specification(first), scale=1.25)
     return f"![{figure.title}](data:image/png;base64,{base64.b64encode(picture).decode()})\n\n{figure.caption}"

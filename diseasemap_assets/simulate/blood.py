@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from diseasemap_assets.declarations.needs import REPEAT
 from diseasemap_assets.stats.arrays import Array
 
 from .people import People
@@ -115,6 +116,9 @@ class BloodTest:
         return values.round(2 - int(np.floor(np.log10(self.sd))))
 
 
+SHARE_RETURNING, OWN_SHARE = 0.04, 0.6
+
+
 class Blood(NamedTuple):
     results: pl.DataFrame
     own_parts: dict[str, Array]  # of each test, what no risk factor explains, in SDs of that part
@@ -154,3 +158,15 @@ def _traits(people: People, follows_diabetes: bool) -> dict[str, Array]:
         "age": (age - age.mean()) / age.std(),
         "diabetes": people.terms["diabetes"] * follows_diabetes,
     }
+
+
+def simulate_repeats(results: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame:
+    """A few people come again. Each value is a blend of their own and another's, so the two visits correlate."""
+    returning = np.flatnonzero(random.random(len(results)) < SHARE_RETURNING)
+    repeats = []
+    for values in results:
+        own = values.gather(returning)
+        others = pl.Series(random.choice(values.drop_nulls().to_numpy(), len(returning))) if values.count() else own
+        blend = (OWN_SHARE * own + (1 - OWN_SHARE) * others).round_sig_figs(4)
+        repeats.append(values.clear(len(values)).scatter(returning, blend).alias(values.name + REPEAT))
+    return pl.DataFrame(repeats)

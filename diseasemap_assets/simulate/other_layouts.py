@@ -29,7 +29,7 @@ def _variables(bank: Biobank) -> pl.DataFrame:
         *(answer.replace_strict(GROUPED[name][1], default=None).alias(name) for name, answer in answers.items()),
         sbp=(pl.col("sbp_0") + pl.col("sbp_1")) / 2,
         education=pl.col("qualification").replace_strict(education, default="to_16"),
-    ).hstack(bank.blood)
+    ).hstack([*bank.blood, *bank.repeats])
 
 
 def _follow_up(bank: Biobank) -> pl.DataFrame:

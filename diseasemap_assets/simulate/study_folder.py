@@ -10,7 +10,7 @@ import tomlkit
 from diseasemap_assets.plumbing.files import filling
 from diseasemap_assets.stats.arrays import Array
 
-from .blood import simulate_blood
+from .blood import simulate_blood, simulate_repeats
 from .events import simulate_diagnoses, simulate_registry
 from .other_layouts import write_omop, write_tables
 from .people import CENSORING, simulate_people
@@ -33,22 +33,23 @@ def write_study(folder: Path, scenario: Scenario) -> None:
 
 
 def _write_study(folder: Path, scenario: Scenario) -> None:
-    streams = iter(np.random.default_rng(scenario.seed).spawn(8))
+    streams = iter(np.random.default_rng(scenario.seed).spawn(9))
     planted = plant(scenario.diseases, scenario.biomarker_effects, next(streams))
     people = simulate_people(scenario.participants, next(streams))
     # With no biomarker effects, glucose must not follow diabetes either: that would be an effect.
     blood, own_parts = simulate_blood(people, next(streams), follows_diabetes=scenario.biomarker_effects)
     records = simulate_diagnoses(people, own_parts, planted, next(streams))
     registry = simulate_registry(records, scenario.participants, next(streams))
-    bank = Biobank(people.table, blood, records, registry if scenario.cancer_registry else registry.clear())
+    for_withdrawals, for_stays, for_proteins, for_repeats = streams
+    repeats = simulate_repeats(blood, for_repeats)
+    bank = Biobank(people.table, blood, repeats, records, registry if scenario.cancer_registry else registry.clear())
 
     release = folder / "releases" / RELEASE
     release.mkdir(parents=True)
     settings = _write_cohort(release, bank, scenario.layout)
-    has_withdrawn = next(streams).random(scenario.participants) < 0.0015
+    has_withdrawn = for_withdrawals.random(scenario.participants) < 0.0015
     withdrawn = people.table.select("eid").filter(has_withdrawn)
     withdrawn.write_csv(release / "w12345_20230115.csv", include_header=False)
-    for_stays, for_proteins = streams
     n_stays = scenario.participants // 2 if scenario.stays is None else scenario.stays
     if n_stays:
         write_nis(release / "NIS_2016_Core.ASC", n_stays, planted, for_stays)

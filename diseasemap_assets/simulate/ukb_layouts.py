@@ -23,6 +23,7 @@ HAS_ARRAYS = (4080, 93, 41262, 41280)
 class Biobank:
     people: pl.DataFrame
     blood: pl.DataFrame
+    repeats: pl.DataFrame  # the same tests at a second visit
     records: pl.DataFrame
     registry: pl.DataFrame
 
@@ -32,7 +33,7 @@ def as_date(name: str) -> pl.Expr:
 
 
 def _fields(bank: Biobank) -> dict[int, pl.Series]:
-    """Each field's values. One with many values for a person is a list."""
+    """Each field's values. One with many values for a person is a list, and one with visits a struct."""
     readings = pl.concat_list("sbp_0", "sbp_1")
     qualification = pl.col("qualification")
     named = {34: "birth_year", 52: "birth_month", 54: "centre", 50: "height", 21001: "bmi", 22189: "townsend"}
@@ -47,7 +48,8 @@ def _fields(bank: Biobank) -> dict[int, pl.Series]:
         6138: pl.concat_list(qualification, pl.when(qualification.is_in([1, 2])).then(3)).list.drop_nulls(),
     }
     fields = {field: bank.people.select(column).to_series() for field, column in columns.items()}
-    fields |= {BLOOD_TESTS[values.name].field: values for values in bank.blood}
+    for first, repeat in zip(bank.blood, bank.repeats, strict=True):
+        fields[BLOOD_TESTS[first.name].field] = pl.DataFrame([first, repeat]).to_struct()
 
     everyone = pl.select(row=pl.int_range(len(bank.people)))
 
@@ -134,7 +136,10 @@ def _wide(ids: pl.Series, fields: dict[int, pl.Series], style: Style) -> pl.Data
     columns = [ids.alias(style.id_name)]
     for field, values in fields.items():
         values = _with_labels(field, values) if style.has_labels else values
-        if not isinstance(values.dtype, pl.List) or (field in CHOICE_LISTS and style.lists == "native"):
+        if isinstance(values.dtype, pl.Struct):
+            visits = enumerate(values.struct.unnest())
+            columns += [visit.alias(style.name(Column(field, instance))) for instance, visit in visits]
+        elif not isinstance(values.dtype, pl.List) or (field in CHOICE_LISTS and style.lists == "native"):
             columns.append(values.alias(style.name(Column(field))))
         elif field in CHOICE_LISTS and style.lists != "columns":
             text = values.cast(pl.List(pl.String))

@@ -5,11 +5,12 @@ from typing import Any, ClassVar, Literal, Self, cast
 
 from pydantic import create_model, model_validator
 
+from diseasemap_assets.declarations.needs import REPEAT
 from diseasemap_assets.declarations.settings import Extremes, Section, about
 
 
 class VariableSettings(Section):
-    """How to read one variable, under `[variables.NAME]`."""
+    """How to read and name one variable, under `[variables.NAME]`."""
 
     missing: list[float | str] | None = about(
         'Codes that mean missing, besides words such as "unknown". With an empty list, those words are levels.', None
@@ -18,6 +19,8 @@ class VariableSettings(Section):
     readings: dict[str, float] = about("The number to use for each reading that is not one.", {})
     extremes: Extremes = about('"real" says that what looks like a code or a stray value is a true one.', "check")
     sex: Literal["female", "male", "both"] | None = about("Who was asked. Default: as the data show.", None)
+    title: str | None = about("Its name in the report and its figures.", None, min_length=1, max_length=60)
+    unit: str | None = about("Its unit there. Default: UK Biobank's, if the format settles it.", None, max_length=20)
 
     @model_validator(mode="after")
     def _has_range_in_order(self) -> Self:
@@ -87,8 +90,13 @@ class Settings(Section):
     def __getitem__[Kind: Section](self, kind: type[Kind]) -> Kind:
         return cast(Kind, getattr(self, kind.heading))
 
+    @property
+    def rules(self) -> dict[str, VariableSettings]:
+        """By variable. A repeat measurement with none of its own has those of the first."""
+        return {name + REPEAT: rules for name, rules in self.variables.items()} | self.variables
+
     def rules_of(self, variable: str) -> VariableSettings:
-        return self.variables.get(variable, VariableSettings())
+        return self.rules.get(variable, VariableSettings())
 
     def of_results(self) -> dict[str, Any]:
         """The settings on which results can depend."""

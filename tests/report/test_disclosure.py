@@ -5,13 +5,14 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from support import FORMULA_NAME, QUICK, atlas_path, cli, run, table, write_files
 
 from diseasemap_assets.atlas.disclosure import opened
 from diseasemap_assets.atlas.tables import PUBLISHED
 from diseasemap_assets.declarations.bases import age_bands
 from diseasemap_assets.declarations.counts import Disclosure
-from diseasemap_assets.report.catalogue import DISEASE_FIGURES, FIGURES, drawn
+from diseasemap_assets.report.catalogue import EVERY_FIGURE, drawn
 from diseasemap_assets.report.methods_text import methods_markdown
 
 # Columns that start with n_ and do not count people.
@@ -56,7 +57,7 @@ def test_curves_use_bands_with_enough_people():
 @pytest.fixture(scope="module")
 def exported(simulated, tmp_path_factory):
     folder = tmp_path_factory.mktemp("export")
-    cli("export", simulated, folder)
+    cli("export", simulated, folder, "--disease", "k80", "--disease", FORMULA_NAME, "--exposure", "protein_1")
     return folder
 
 
@@ -94,10 +95,50 @@ def test_every_figure_is_exported_and_says_that_it_is_simulated(exported, simula
         for path in drawings
     )
     with opened(atlas_path(simulated)) as results:
-        assert set(FIGURES | DISEASE_FIGURES) - set(drawn(FIGURES | DISEASE_FIGURES, results)) <= {
-            "sex_differences_without_bmi"
-        }
+        assert set(EVERY_FIGURE) - set(drawn(results)) <= {"sex_differences_without_bmi"}
     assert len(drawings) > 60 and "not empty" in cli("export", simulated, exported, ok=False)
+
+
+def test_every_figure_fits_a_journal_and_has_its_caption_and_data(exported):
+    for path in exported.glob("figures/*.svg"):
+        svg = path.read_text()
+        width, height, drawn_width = map(
+            float, re.search(r'"([\d.]+)mm" height="([\d.]+)mm" viewBox="0 0 (\S+)', svg).groups()
+        )
+        smallest_points = min(map(float, re.findall(r'font-size="([\d.]+)px', svg))) * width / drawn_width / 25.4 * 72
+        assert round(width) in (89, 183) and height <= 247 and smallest_points >= 6, path.name
+        assert Image.open(path.with_suffix(".png")).width == pytest.approx(width / 25.4 * 300, abs=4)
+        assert path.with_suffix(".txt").read_text().endswith("Simulated data.\n")
+        assert pl.read_csv(path.with_suffix(".csv"), infer_schema=False).width > 2
+
+
+def test_a_diseases_own_figures_come_on_request_with_units_and_their_numbers(exported, simulated, tmp_path):
+    names = {path.stem for path in exported.glob("figures/*.svg")}
+    assert {f"{name}_k80" for name in ("hazard_ratios", "biomarker_profile", "volcano", "incidence")} <= names
+    assert [name for name in names if "_i21" in name or "exposure_scan" in name] == ["exposure_scan_protein_1"]
+    sd = table(simulated, "risk_factor_terms").filter(term="sbp")["sd"].item()
+    label = f"Systolic blood pressure, per SD of {sd:.1f} mmHg"
+    assert label in (exported / "figures/hazard_ratios_k80.svg").read_text()
+    source = pl.read_csv(exported / "figures/hazard_ratios_k80.csv").filter(pl.col("Risk factor") == label)
+    exact = table(simulated, "risk_factor_estimates").filter(disease="K80", term="sbp")["log_hr"].exp()
+    assert source["Hazard ratio"].to_list() == pytest.approx(exact.to_list(), rel=1e-3)
+    assert f"\n'{FORMULA_NAME}" in (exported / "figures/concordance.csv").read_text()
+    assert "Did you mean K80?" in cli("export", simulated, tmp_path / "out", "--disease", "K800", ok=False)
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_papers_tables_are_exported_as_they_are_shown(exported, simulated):
+    selection, baseline, repeats = (
+        pl.read_csv(exported / f"paper_tables/{name}.csv", infer_schema=False)
+        for name in ("selection_of_diseases", "baseline_by_sex", "biomarker_repeats")
+    )
+    women = table(simulated, "episode_counts").filter(sex="female").row(0)[1:]
+    assert selection["Women"][:2].to_list() == [Disclosure(10).text(n) for n in women]
+    assert (
+        "Body mass index (kg/m²)" in baseline["Characteristic"]
+        and not baseline["Characteristic"].str.contains("repeat").any()
+    )
+    assert "C-reactive protein (mg/L)" in repeats["Biomarker"] and repeats["People"].str.ends_with("0").all()
 
 
 def test_the_methods_follow_the_settings_and_the_threshold_is_a_setting(small):

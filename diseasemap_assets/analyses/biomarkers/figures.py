@@ -4,95 +4,78 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from diseasemap_assets.declarations.figures import BLUE, GREY, RED, ROWS, Figure, in_order, rule_at
-from diseasemap_assets.declarations.results import Results
-from diseasemap_assets.outcomes.vocabularies.icd10 import CHAPTER_TITLES
-
-DIRECTION = alt.Color(
-    "direction:N",
-    title=None,
-    scale=alt.Scale(domain=["Raised risk", "Lowered risk"], range=[RED, BLUE]),
-    legend=alt.Legend(orient="top"),
+from diseasemap_assets.declarations.figures import (
+    BLUE,
+    GREY,
+    ROWS,
+    TALLEST_PLOT,
+    Figure,
+    ratio_axis,
+    rule_at,
+    tooltips,
 )
-HAZARD_RATIO = "Hazard ratio per SD"
+from diseasemap_assets.declarations.results import Results, once
+from diseasemap_assets.modelling.exposure_figures import (
+    LOWERED,
+    RAISED,
+    across_chapters,
+    by_direction,
+    direction,
+    directions_chart,
+    with_chapters,
+)
+
+from .profiles import contrasts, mapped_profiles, per_sd
+
+MOST_BARS = 66
 
 
-MOST_BIOMARKERS, MOST_VOLCANO_POINTS = 80, 60_000
-
-
-def mapped_profiles(results: Results) -> pl.DataFrame:
-    """The log hazard ratios behind the map. Of a scan's thousands, those that vary most between diseases."""
-    is_of_scan = results.settings["map"]["profiles"] == "scan"
-    table = results["exposure_scan"].rename({"exposure": "biomarker"}) if is_of_scan else results["biomarker_profiles"]
-    spreads = table.group_by("biomarker").agg(pl.std("log_hr")).sort("log_hr", "biomarker", descending=True)
-    shown = set(spreads["biomarker"][:MOST_BIOMARKERS]) & set(results["biomarker_directions"]["biomarker"])
-    return table.filter(pl.col("biomarker").is_in(shown)).select("disease", "biomarker", "log_hr")
-
-
-def with_direction(frame: pl.DataFrame) -> pl.DataFrame:
-    direction = pl.when(pl.col("log_hr") > 0).then(pl.lit("Raised risk")).otherwise(pl.lit("Lowered risk"))
-    return frame.with_columns(direction=direction, hr=pl.col("log_hr").exp()).drop("log_hr")
+@once
+def _ratios(results: Results) -> pl.DataFrame:
+    rows = results["biomarker_profiles"].select("disease", "biomarker", direction(), hr=pl.col("log_hr").exp())
+    return with_chapters(results, rows)
 
 
 def concordance(results: Results) -> Figure | None:
     rows = results.labelled(results["biomarker_models"].drop_nulls(["c_index", "confounders_c_index"]))
     if rows.is_empty():
         return None
+    columns = {"label": "Disease", "n_cases": "Cases"}
+    columns |= {"confounders_c_index": "C-index of the confounders alone", "c_index": "C-index with biomarkers"}
     ends = np.array(rows["c_index", "confounders_c_index"])
     limits = [np.floor(min(ends.min(), 0.5) * 20) / 20, np.ceil(ends.max() * 20) / 20]
-    x = alt.X("confounders_c_index:Q", title="C-index of the confounders alone", scale=alt.Scale(domain=limits))
-    y = alt.Y("c_index:Q", title="C-index with biomarkers", scale=alt.Scale(domain=limits))
-    points = (
-        alt.Chart(ROWS, width=340, height=340)
-        .mark_circle(size=45, color=BLUE, cursor="pointer")
-        .encode(x, y, tooltip=["label:N", "c_index:Q", "confounders_c_index:Q", "disease:N"])
-    )
+    x = alt.X("confounders_c_index:Q", title=columns["confounders_c_index"], scale=alt.Scale(domain=limits))
+    y = alt.Y("c_index:Q", title=columns["c_index"], scale=alt.Scale(domain=limits))
+    points = alt.Chart(ROWS, width=270, height=270).mark_circle(size=30, color=BLUE)
     diagonal = alt.Chart(alt.NamedData("ends")).mark_line(color=GREY, strokeDash=[4, 3]).encode(x, y)
-    data = {"rows": rows, "ends": pl.DataFrame({"c_index": limits, "confounders_c_index": limits})}
     return Figure(
         "What the biomarkers add",
         "Harrell's C in the test set, for each disease. Above the line, biomarkers improve prediction.",
-        diagonal + points,
-        data,
+        diagonal + points.encode(x, y, tooltip=tooltips(columns)),
+        {"rows": rows, "ends": pl.DataFrame({"c_index": limits, "confounders_c_index": limits})},
+        columns,
+        is_narrow=True,
     )
 
 
 def biomarker_by_chapter(results: Results) -> Figure | None:
-    rows = results["biomarker_profiles"].join(results["diseases"].select("disease", "chapter"), on="disease")
-    if rows.is_empty():
+    if (rows := _ratios(results)).is_empty():
         return None
-    rows = with_direction(rows).select(
-        "biomarker",
-        "disease",
-        "hr",
-        "direction",
-        place=pl.col("chapter").rank("dense"),
-        chapter=pl.col("chapter").replace(CHAPTER_TITLES),
-    )
-    base = alt.Chart().encode(
-        alt.X("hr:Q", title=HAZARD_RATIO, scale=alt.Scale(zero=False, padding=50)), in_order(alt.Y, "chapter", "place")
-    )
-    layers = [
-        rule_at(x=1),
-        base.mark_circle(size=50, cursor="pointer").encode(DIRECTION, tooltip=["disease:N", "hr:Q"]),
-    ]
-    rank = pl.col("hr").rank("ordinal").over("biomarker", "chapter")
-    is_highest = rank == pl.len().over("biomarker", "chapter")
-    is_lowest = rank == 1
-    rows = rows.with_columns(side=is_highest.cast(int) - is_lowest.cast(int))
-    if (rows["side"] != 0).any():
-        highest = base.transform_filter("datum.side > 0").mark_text(align="left", dx=7, fontSize=10, limit=60)
-        lowest = base.transform_filter("datum.side < 0").mark_text(align="right", dx=-7, fontSize=10, limit=60)
-        layers += [highest.encode(text="disease:N"), lowest.encode(text="disease:N")]
+    columns = {"label": "Disease", "chapter": "Chapter", "hr": "Hazard ratio per SD"}
     caption = (
-        "One dot for each disease, by ICD-10 chapter, with each chapter's extremes named (Murad and Melamud, Fig. 1)."
+        "One dot for each disease, with each chapter's extremes named (Murad and Melamud, Fig. 1). The ratios are "
+        "shrunk, and adjusted for the other biomarkers."
     )
+    names = {name: results.naming.title(name) for name in rows["biomarker"].unique()}
     return Figure(
         "{} across diseases",
         caption,
-        alt.layer(*layers, data=ROWS, width=640, height=alt.Step(22)),
-        {"rows": rows.sort("biomarker", "disease")},
+        across_chapters(columns, has_tests=False),
+        {"rows": rows},
+        columns,
         by="biomarker",
+        names=names,
+        details={name: f"Hazard ratios are {per_sd(results)[name]}." for name in names},
     )
 
 
@@ -101,92 +84,43 @@ def directions(results: Results) -> Figure | None:
     table = results["biomarker_directions"].filter(pl.col("biomarker").is_in(shown))
     if table.is_empty():
         return None
-    counts = {"Raised risk": pl.col("n_raised"), "Lowered risk": -pl.col("n_lowered")}
-    rows = pl.concat(
-        table.select("biomarker", "total_log_hr", direction=pl.lit(name), diseases=n) for name, n in counts.items()
-    )
-    chart = (
-        alt.Chart(ROWS, width=min(max(22 * len(table), 240), 900), height=260)
-        .mark_bar()
-        .encode(
-            in_order(alt.X, "biomarker", "total_log_hr", axis=alt.Axis(labelAngle=-60)),
-            alt.Y("diseases:Q", title="Diseases", axis=alt.Axis(labelExpr="abs(datum.value)", tickMinStep=1)),
-            DIRECTION,
-            tooltip=["biomarker:N", "diseases:Q"],
-        )
-    )
+    rows = results.titled(table.sort("total_log_hr", descending=True, maintain_order=True), "biomarker")
     caption = (
         f"Diseases with a log hazard ratio beyond ±{results.settings['map']['min_effect']:g} per SD (Murad and "
         "Melamud, Fig. 2). This is not a significance test."
     )
-    return Figure("Raised and lowered risk by biomarker", caption, chart, {"rows": rows})
+    columns = {"term": "Biomarker", "n_raised": RAISED, "n_lowered": LOWERED}
+    title = "How many diseases each biomarker marks"
+    return Figure(title, caption, directions_chart(rows, "Diseases"), {"rows": rows}, columns)
 
 
 def biomarker_profile(results: Results) -> Figure:
+    rows = _ratios(results).select("disease", "direction", "hr", exposure="biomarker")
+    rows = rows.with_columns(term=pl.col("exposure").replace(contrasts(results))).sort("disease", -pl.col("hr"))
+    columns = {"term": "Biomarker", "hr": "Hazard ratio"}
+    n_biomarkers = max(rows["exposure"].n_unique(), 1)
     bars = (
         alt.Chart()
+        .transform_calculate(strength="abs(log(datum.hr))")
+        .transform_window(rank="row_number()", sort=[alt.SortField("strength", "descending")])
+        .transform_filter(alt.datum.rank <= MOST_BARS)
         .mark_bar()
         .encode(
-            alt.X("hr:Q", title=HAZARD_RATIO, scale=alt.Scale(zero=False)),
+            ratio_axis("hr", "Hazard ratio, log scale"),
             alt.Y(
-                "biomarker:N",
+                "term:N",
                 title=None,
                 sort=alt.EncodingSortField("hr", "min", "descending"),
-                axis=alt.Axis(labelFontSize=10),
+                axis=alt.Axis(labelFontSize=9, labelLimit=310, ticks=False),
             ),
-            DIRECTION,
+            by_direction(has_tests=False),
             x2=alt.datum(1),
-            tooltip=["biomarker:N", "hr:Q"],
+            tooltip=tooltips(columns),
         )
     )
-    chart = alt.layer(rule_at(x=1), bars, data=ROWS, width=280, height=alt.Step(12))
-    return Figure(
-        "Biomarkers: {}",
-        "The weighted mean of the ridge models. The ratios are shrunk, so they have no intervals.",
-        chart,
-        {"rows": with_direction(results["biomarker_profiles"])},
-        by="disease",
-    )
-
-
-def volcano(results: Results) -> Figure:
-    scan = results["exposure_scan"]
-    most_points = MOST_VOLCANO_POINTS // max(scan["disease"].n_unique(), 1)
-    n_exposures = pl.len().over("disease")
-    rank = pl.col("p").rank("ordinal").over("disease")
-    is_among_smallest = rank <= most_points // 2
-    survives_thinning = rank % (2 * n_exposures // most_points + 1) == 0
-    is_shown = (n_exposures <= most_points) | is_among_smallest | survives_thinning
-    result = pl.when(pl.col("q") < 0.05).then(pl.lit("q below 0.05")).otherwise(pl.lit("Not significant"))
-    rows = scan.filter(is_shown).select(
-        "disease",
-        "exposure",
-        pl.col("log_hr").round(3),
-        height=-pl.col("p").clip(1e-300).log10().round(1),
-        result=result,
-    )
-    points = (
-        alt.Chart()
-        .mark_circle(size=24)
-        .encode(
-            alt.X("log_hr:Q", title="Log hazard ratio per SD, or for 1 against 0"),
-            alt.Y("height:Q", title="-log10 p"),
-            alt.Color(
-                "result:N",
-                title=None,
-                scale=alt.Scale(domain=["q below 0.05", "Not significant"], range=[RED, GREY]),
-                legend=alt.Legend(orient="top"),
-            ),
-            tooltip=["exposure:N", "log_hr:Q", "height:Q"],
-        )
-    )
-    caption = "One dot for each exposure."
-    if len(rows) < len(scan):
-        caption += " The smallest p-values are all shown, and the rest are thinned."
-    return Figure(
-        "Exposure scan: {}",
-        caption,
-        alt.layer(rule_at(x=0), points, data=ROWS, width=400, height=260),
-        {"rows": rows},
-        by="disease",
-    )
+    step = min(11.5, TALLEST_PLOT / min(n_biomarkers, MOST_BARS))
+    caption = "The weighted mean of the ridge models. The ratios are shrunk, so they have no intervals."
+    if n_biomarkers > MOST_BARS:
+        caption += f" The strongest {MOST_BARS} are drawn."
+    chart = alt.layer(rule_at(x=1), bars, data=ROWS, width=350, height=alt.Step(step))
+    return Figure("Biomarkers: {}", caption, chart, {"rows": rows}, columns, by="disease", names=results.labels)

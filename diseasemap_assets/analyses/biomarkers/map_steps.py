@@ -76,7 +76,7 @@ def correlate_profiles(inputs: Inputs) -> Made:
         unknown = [name for name in settings.without if name.lower() not in map(str.lower, [*known, *DEFAULT_PANEL])]
         inputs.notes += [f"map.without names {name}, which is not among the biomarkers." for name in unknown]
     return {
-        tables.CORRELATIONS: similarity.correlation_table(profiles),
+        tables.CORRELATIONS: similarity.correlation_table(profiles, inputs.seed),
         tables.CORRELATION_NULLS: list(similarity.correlation_nulls(profiles, inputs.seed)),
         tables.DIRECTIONS: similarity.directions(profiles, settings.min_effect),
         tables.MAPPED_PEOPLE: [{"has_test_set": settings.profiles == "scan"}],

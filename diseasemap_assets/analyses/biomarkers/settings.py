@@ -102,6 +102,7 @@ def needs(study: Settings) -> Needs:
         variables={"biomarkers.panel": panel, "biomarkers.confounders": settings.confounders},
         may_be_empty=panel,
         optional=DEFAULT_PANEL if has_default_panel else (),
+        repeated=DEFAULT_PANEL if has_default_panel else panel,
         adjustments=settings.confounders,
         diseases=DiseaseList(settings.heading, settings.diseases, settings.position, settings.min_cases),
         exposures=ExposureFile(scan.exposures, scan.missing, scan.extremes) if scan.exposures else None,

@@ -47,16 +47,18 @@ def require_size(profiles: Profiles, n_diseases: int, n_biomarkers: int, purpose
         )
 
 
-def correlation_table(profiles: Profiles) -> pl.DataFrame:
+def correlation_table(profiles: Profiles, seed: int) -> pl.DataFrame:
     require_size(profiles, 2, 3, "Comparing profiles")
     a, b = ordered_pairs(len(profiles.keys))
     names, values = pl.Series(profiles.diseases), profiles.values
+    shuffled = np.random.default_rng(seed).permuted(values, axis=1)
     return pl.DataFrame(
         {
             "disease_a": names[a],
             "disease_b": names[b],
             "r": correlations(values)[a, b],
             "distance": cdist(values, values)[a, b],
+            "shuffled_r": correlations(shuffled)[a, b],
         }
     )
 

@@ -7,7 +7,7 @@ from typing import cast
 import polars as pl
 
 from diseasemap_assets.cohort.tables import COHORT, EXPOSURES, VARIABLES
-from diseasemap_assets.cohort.variables import key
+from diseasemap_assets.cohort.variables import key, variables_in
 from diseasemap_assets.declarations.cards import Card, Effect
 from diseasemap_assets.declarations.results import Results
 from diseasemap_assets.declarations.rows import Row
@@ -24,6 +24,7 @@ from diseasemap_assets.study.settings import Settings
 
 from . import checks, ensembles, panel, tables
 from .ensembles import Ensembles, PenalisedModel
+from .repeats import repeat_rows
 from .scan import scan_exposures, scanned_people, untested_note
 from .settings import BiomarkerSettings, PanelSettings, ScanSettings
 
@@ -54,7 +55,7 @@ def outcome_rule(inputs: Inputs) -> FirstRecordRule:
 
 @step(
     GROUP,
-    makes=[tables.PANEL],
+    makes=[tables.PANEL, tables.REPEATS],
     needs=[VARIABLES, PanelSettings],
     why_off=unless_enabled(PanelSettings, "The biomarker atlas"),
     criteria=checks.PANEL_CRITERIA,
@@ -64,12 +65,17 @@ def outcome_rule(inputs: Inputs) -> FirstRecordRule:
 def choose_panel(inputs: Inputs) -> Made:
     """Drops biomarkers that are often missing, then each that is highly correlated with one of higher priority."""
     settings = inputs.settings(PanelSettings)
-    return {tables.PANEL: panel.choose_panel(panel.candidates(inputs.table(VARIABLES), settings), settings)}
+    variables = inputs.table(VARIABLES)
+    candidates = panel.candidates(variables, settings)
+    return {
+        tables.PANEL: panel.choose_panel(candidates, settings),
+        tables.REPEATS: list(repeat_rows(variables_in(variables), list(variables_in(candidates)))),
+    }
 
 
 @step(
     GROUP,
-    makes=[tables.POPULATION, tables.FLOW],
+    makes=[tables.POPULATION, tables.FLOW, tables.SCALES],
     needs=[tables.PANEL, COHORT, VARIABLES],
     checks=[flow_adds_up(tables.FLOW, tables.POPULATION), checks.sets_do_not_overlap],
     summarise=people_in(BiomarkerSettings.heading, "the biomarker models"),
@@ -82,7 +88,8 @@ def select_biomarker_population(inputs: Inputs) -> Made:
     settings = inputs.settings(PanelSettings)
     kept = panel.candidates(variables, settings).select(map(key, _kept(inputs)))
     people, flow = panel.biomarker_population(inputs.table(COHORT), variables, kept, settings)
-    return {tables.POPULATION: people, tables.FLOW: flow}
+    scales = [{"biomarker": each.variable, "sd": each.sd} for each in ensembles.scales(people, _kept(inputs))]
+    return {tables.POPULATION: people, tables.FLOW: flow, tables.SCALES: scales}
 
 
 def _selection(inputs: Inputs) -> dict[FitKey, Row]:
@@ -94,7 +101,7 @@ def _selection(inputs: Inputs) -> dict[FitKey, Row]:
 
 def _cards(inputs: Inputs, is_complete: bool) -> Iterator[Card]:
     rows = _selection(inputs)
-    sds = {each.variable: each.sd for each in ensembles.scales(inputs.table(tables.POPULATION), _kept(inputs))}
+    sds = dict(inputs.table(tables.SCALES).iter_rows())
     logged = set(inputs.table(tables.PANEL).filter("is_logged")["biomarker"])
     for each, fit in inputs.fits(biomarker_fits).items():
         card = Card(each.disease, "", fit.n_cases, f"{rows[each]['status']}: {rows[each]['reason']}")

@@ -1,7 +1,7 @@
 """The biomarker atlas."""
 
 from diseasemap_assets.cohort.flow import flow_table
-from diseasemap_assets.declarations.bases import CasesIn, OwnCases, people_who_differ, pooled
+from diseasemap_assets.declarations.bases import CasesIn, OwnCases, paired_summaries, people_who_differ, pooled
 from diseasemap_assets.declarations.columns import (
     DISEASE,
     MEMBER,
@@ -18,6 +18,7 @@ from diseasemap_assets.declarations.columns import (
 from diseasemap_assets.declarations.tables import table
 from diseasemap_assets.modelling.tables import OF_BOTH_PROFILES, sensitivity_tables, stability_tables
 
+SCAN_ALPHA = 0.05  # the false discovery rate at which the scan's associations are counted
 BIOMARKER = own_text("The biomarker's name.")
 PER_SD = number("The C-weighted mean of the penalised log hazard ratios, per SD. It is shrunk, so it has no interval.")
 CLUSTER = whole("From 1; null for noise.", null=True)
@@ -46,6 +47,28 @@ PANEL = table(
     closest=own_text("The biomarker kept before it that it is most correlated with.", null=True),
     r=number("Their Pearson correlation.", -1, 1, null=True),
     is_logged=flag("It was log-transformed."),
+)
+REPEATS = table(
+    "biomarker_repeats",
+    "Each candidate biomarker at entry and at a second visit, in the cohort members who have both values.",
+    "biomarker",
+    rests_on=[paired_summaries],
+    biomarker=BIOMARKER,
+    n=people("People with both values."),
+    first_mean=number("Their mean at entry, with no log taken."),
+    first_sd=number("Their sample SD at entry.", 0),
+    repeat_mean=number("Their mean at the second visit."),
+    repeat_sd=number("Their sample SD at the second visit.", 0),
+    within_sd=number("The SD within a person: the root of half the mean squared difference.", 0),
+    r=number("The Pearson correlation between the visits.", -1, 1, null=True),
+)
+SCALES = table(
+    "biomarker_scales",
+    "What a hazard ratio per SD is for.",
+    "biomarker",
+    rests_on=[pooled],
+    biomarker=BIOMARKER,
+    sd=number("One SD in the training set, in the biomarker's own unit or, if it is logged, of its natural log.", 0),
 )
 POPULATION = table(
     "biomarker_population",
@@ -122,6 +145,7 @@ CORRELATIONS = table(
     disease_b=DISEASE,
     r=number("The correlation.", -1, 1),
     distance=number("The Euclidean distance, which the map uses.", 0),
+    shuffled_r=number("The correlation after one shuffle of each profile.", -1, 1, null=True),
 )
 CORRELATION_NULLS = table(
     "correlation_nulls",

@@ -6,10 +6,16 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from diseasemap_assets.declarations.figures import BLUE, ROWS, Figure, rule_at
+from diseasemap_assets.declarations.figures import BLUE, ORANGE, ROWS, Figure, rule_at, tooltips
 from diseasemap_assets.declarations.results import Results
 
 N_BINS = 48
+SOURCE_WORDS = {"cohort": "the whole cohort", "cohort_test": "the cohort's test set"}
+HEADER = alt.Header(labelExpr="split(datum.value, '; ')")
+
+
+def source_name(source: str) -> str:
+    return SOURCE_WORDS.get(source, source)
 
 
 def _binned(points: pl.DataFrame) -> pl.DataFrame:
@@ -21,23 +27,15 @@ def _binned(points: pl.DataFrame) -> pl.DataFrame:
         bin_number = ((value - value.min()) / width).floor()
         edges[axis] = value.min() + bin_number * width
         edges[f"{axis}2"] = edges[axis] + width
-    return points.select("panel", **edges).group_by(pl.all()).len("pairs").sort("panel", "x", "y")
+    return points.with_columns(**edges).group_by(pl.all()).len("pairs").sort(points.columns)
 
 
-def _density(x_title: str, y_title: str, *rules: alt.Chart) -> alt.FacetChart:
-    colour = alt.Color("pairs:Q", title="Pairs", scale=alt.Scale(type="log", scheme="viridis", reverse=True))
-    cells = (
-        alt.Chart()
-        .mark_rect()
-        .encode(
-            alt.X("x:Q", title=x_title), alt.Y("y:Q", title=y_title), colour, x2="x2:Q", y2="y2:Q", tooltip=["pairs:Q"]
-        )
+def _panels(chart: Any, n_panels: int) -> alt.FacetChart:
+    side = 190 if n_panels > 2 else 270
+    faceted: alt.FacetChart = chart.properties(width=side, height=side).facet(
+        alt.Facet("panel:N", title=None, header=HEADER), columns=3
     )
-    return (
-        alt.layer(cells, *rules, data=ROWS)
-        .properties(width=265, height=250)
-        .facet(alt.Facet("panel:N", title=None), columns=3)
-    )
+    return faceted
 
 
 def _source_pairs(table: pl.DataFrame, keys: list[str], value: pl.Expr) -> pl.DataFrame:
@@ -46,7 +44,7 @@ def _source_pairs(table: pl.DataFrame, keys: list[str], value: pl.Expr) -> pl.Da
     for first, second in combinations(sorted(set(table["source"])), 2):
         in_first = table.filter(source=first).select(*keys, x=value)
         in_second = table.filter(source=second).select(*keys, y=value)
-        panel = pl.lit(f"{first} (x) and {second} (y)")
+        panel = pl.lit(f"Across: {source_name(first)}; Up: {source_name(second)}")
         parts.append(in_first.join(in_second, on=keys).with_columns(panel=panel))
     return pl.concat(parts).drop_nulls().sort("panel", *keys) if parts else pl.DataFrame()
 
@@ -55,34 +53,67 @@ def similarity_against_comorbidity(results: Results) -> Figure | None:
     pairs, settings = results["comorbidity_pairs"], results.settings["comorbidity"]
     if pairs.is_empty():
         return None
-    chart = _density(
-        "Correlation of biomarker profiles",
-        "Comorbidity (log odds ratio)",
-        rule_at(x=settings["similar"]),
-        rule_at(y=settings["comorbid"]),
+    pairs = pairs.join(results["biomarker_correlations"].drop("r"), on=["disease_a", "disease_b"])
+    panel = pl.format("Comorbidity in {}", pl.col("source").replace(SOURCE_WORDS))
+    kinds = {"Observed profiles": "r", "Shuffled profiles": "shuffled_r"}
+    points = pl.concat(pairs.select(panel=panel, kind=pl.lit(kind), x=r, y="association") for kind, r in kinds.items())
+    rows = _binned(points.drop_nulls()).select(
+        "panel", "kind", "pairs", x=(pl.col("x") + pl.col("x2")) / 2, y=(pl.col("y") + pl.col("y2")) / 2
     )
+    columns = {"panel": "Source", "kind": "Profiles", "x": "Correlation of biomarker profiles"}
+    columns |= {"y": "Comorbidity (log odds ratio)", "pairs": "Pairs near there"}
+    dots = (
+        alt.Chart()
+        .mark_point(filled=True, opacity=1, fillOpacity=0.7)
+        .encode(
+            alt.X("x:Q", title=columns["x"]),
+            alt.Y("y:Q", title=columns["y"]),
+            alt.Color("kind:N", title=None, scale=alt.Scale(domain=list(kinds), range=[BLUE, ORANGE])),
+            alt.Shape("kind:N", title=None, scale=alt.Scale(domain=list(kinds), range=["circle", "cross"])),
+            alt.Size("pairs:Q", title=None, scale=alt.Scale(type="log", range=[6, 40]), legend=None),
+            tooltip=tooltips(columns),
+        )
+    )
+    chart = alt.layer(dots, rule_at(x=settings["similar"]), rule_at(y=settings["comorbid"]), data=ROWS)
     caption = (
-        "Every pair of diseases, in each source (Murad and Melamud, Fig. 6a and b). Pairs in the lower right are "
-        "similar, but not comorbid in that source."
+        "Every pair of diseases (Murad and Melamud, Fig. 6A and B), and the same pairs after each disease's profile "
+        "is shuffled. A larger point stands for more pairs. Those in the lower right are similar, but not comorbid."
     )
-    return Figure(
-        "Similarity against comorbidity",
-        caption,
-        chart,
-        {"rows": _binned(pairs.select(panel="source", x="r", y="association"))},
-    )
+    title = "Similarity against comorbidity"
+    return Figure(title, caption, _panels(chart, rows["panel"].n_unique()), {"rows": rows}, columns)
 
 
 def associations_by_source(results: Results) -> Figure | None:
     points = _source_pairs(results["comorbidity_pairs"], ["disease_a", "disease_b"], pl.col("association"))
     if points.is_empty():
         return None
-    chart = _density("Log odds ratio in x", "Log odds ratio in y")
+    rows = _binned(points.select("panel", "x", "y"))
+    columns = {
+        "panel": "Sources",
+        "x": "Across, from",
+        "x2": "Across, to",
+        "y": "Up, from",
+        "y2": "Up, to",
+        "pairs": "Pairs",
+    }
+    cells = (
+        alt.Chart(ROWS)
+        .mark_rect()
+        .encode(
+            alt.X("x:Q", title="Comorbidity (log odds ratio)"),
+            alt.Y("y:Q", title="Comorbidity (log odds ratio)"),
+            alt.Color("pairs:Q", title="Pairs", scale=alt.Scale(type="log", scheme="viridis", reverse=True)),
+            x2="x2:Q",
+            y2="y2:Q",
+            tooltip=tooltips(columns),
+        )
+    )
     return Figure(
-        "Associations, source against source",
-        "Every pair of diseases that two sources share (Murad and Melamud, Fig. 6c).",
-        chart,
-        {"rows": _binned(points)},
+        "Comorbidity, source against source",
+        "Every pair of diseases that two sources share (Murad and Melamud, Fig. 6C).",
+        _panels(cells, rows["panel"].n_unique()),
+        {"rows": rows},
+        columns,
     )
 
 
@@ -97,38 +128,39 @@ def prevalence_by_source(results: Results) -> Figure | None:
             format="~%", values=[step / 10**power for power in range(5, 0, -1) for step in (1, 2, 5)], labelOverlap=True
         ),
     }
-    axes = alt.X("x:Q", title="Prevalence in x", **style), alt.Y("y:Q", title="Prevalence in y", **style)
-    chart = (
-        alt.Chart(ROWS, width=265, height=250)
-        .mark_circle(color=BLUE, cursor="pointer")
-        .encode(*axes, tooltip=["disease:N", "x:Q", "y:Q"])
-    )
+    axes = alt.X("x:Q", title="Prevalence", **style), alt.Y("y:Q", title="Prevalence", **style)
+    columns = {"panel": "Sources", "label": "Disease", "x": "Prevalence across", "y": "Prevalence up"}
+    chart = alt.Chart(ROWS).mark_circle(color=BLUE, size=18).encode(*axes, tooltip=tooltips(columns))
     caption = (
         "The share of people, or of stays, with each disease, on log scales (Murad and Melamud, Supplementary Fig. 1)."
     )
     return Figure(
         "Prevalence, source against source",
         caption,
-        chart.facet(alt.Facet("panel:N", title=None), columns=3),
-        {"rows": points},
+        _panels(chart, points["panel"].n_unique()),
+        {"rows": results.labelled(points)},
+        columns,
     )
 
 
 def match_rates(results: Results) -> Figure | None:
-    rows = results["match_rate_curves"]
+    rows = results["match_rate_curves"].with_columns(pl.col("source").replace(SOURCE_WORDS))
+    columns = {"source": "Source", "threshold": "Log odds ratio above", "n_pairs": "Pairs"}
+    columns |= {"match_rate": "Share in one cluster", "chance_rate": "Share by chance"}
     if rows.is_empty():
         return None
-    base = alt.Chart(ROWS, width=560, height=280).encode(
-        alt.X("threshold:Q", title="Association threshold (log odds ratio)"), alt.Color("source:N", title="Source")
+    base = alt.Chart(ROWS, width=270, height=220).encode(
+        alt.X("threshold:Q", title="Association threshold (log odds ratio)"),
+        alt.Color("source:N", title=None, legend=alt.Legend(columns=2)),
     )
     share: dict[str, Any] = {
-        "title": "Share of pairs above it that are in one cluster",
+        "title": "Pairs above it that are in one cluster",
         "axis": alt.Axis(format="%"),
         "scale": alt.Scale(domain=[0, 1]),
     }
-    observed = base.mark_line(strokeWidth=2).encode(
-        alt.Y("match_rate:Q", **share), tooltip=["source:N", "threshold:Q", "match_rate:Q", "n_pairs:Q"]
-    )
+    observed = base.mark_line(strokeWidth=2).encode(alt.Y("match_rate:Q", **share), tooltip=tooltips(columns))
     chance = base.mark_line(strokeDash=[4, 3], strokeWidth=1).encode(alt.Y("chance_rate:Q", **share))
-    caption = "Solid lines are the true match rates, and dashed lines are chance (Murad and Melamud, Fig. 6d)."
-    return Figure("Do comorbid diseases share a cluster?", caption, observed + chance, {"rows": rows})
+    caption = "Solid lines are the true match rates, and dashed lines are chance (Murad and Melamud, Fig. 6D)."
+    return Figure(
+        "Do comorbid diseases share a cluster?", caption, observed + chance, {"rows": rows}, columns, is_narrow=True
+    )

@@ -7,6 +7,8 @@ import polars as pl
 
 from diseasemap_assets.cohort.inventory import name_in
 from diseasemap_assets.cohort.tables import CODING, COHORT, DIAGNOSES, EXPOSURES, VARIABLES
+from diseasemap_assets.cohort.variables import key
+from diseasemap_assets.declarations.needs import REPEAT
 from diseasemap_assets.declarations.results import Results
 from diseasemap_assets.declarations.rows import Rows
 from diseasemap_assets.declarations.steps import (
@@ -70,6 +72,10 @@ def read_cohort(inputs: Inputs) -> Made:
         if row["topic"] in ("settings", "variables"):
             count = "" if row["n"] is None else f": {context.disclosure.text(row['n'])}."
             inputs.notes.append(row["finding"] + count)
+    repeats = {name + REPEAT for name in inputs.plan.gathered(lambda needs: needs.repeated)} - set(
+        inputs.plan.variables
+    )
+    at_entry = cohort.variables.drop(map(key, repeats), strict=False)
     return {
         COHORT: cohort.members,
         VARIABLES: cohort.variables,
@@ -79,7 +85,7 @@ def read_cohort(inputs: Inputs) -> Made:
         tables.COHORT_FLOW: cohort.flow,
         tables.RELEASE_FILES: _file_rows(inputs, cohort.files),
         tables.INPUT_FINDINGS: cohort.findings,
-        tables.BASELINE_CHARACTERISTICS: baseline_characteristics(cohort.members, cohort.variables),
+        tables.BASELINE_CHARACTERISTICS: baseline_characteristics(cohort.members, at_entry),
     }
 
 

@@ -1,24 +1,42 @@
-"""The dendrogram, with each fit's profile beside its leaf."""
+"""The dendrogram, with each fit's profile beside its leaf: whole, and for one cluster."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import altair as alt
 import polars as pl
 
+from diseasemap_assets.declarations.drawing import AT, Drawing
 from diseasemap_assets.declarations.figures import (
-    OWN_COLOUR,
+    MUTED,
     ROWS,
+    TALLEST_PLOT,
     Figure,
     cluster_colour,
     diverging,
-    in_order,
+    tooltips,
     typical_limit,
 )
-from diseasemap_assets.declarations.results import SEX_WORDS, Results
+from diseasemap_assets.declarations.naming import variable_of
+from diseasemap_assets.declarations.results import SEX_WORDS, Results, once
+from diseasemap_assets.modelling.cluster_figures import label_bands
+from diseasemap_assets.modelling.cluster_names import NAMING_RULE, Cluster, named_clusters
 
-from .figures import profile_terms
+from .effects import contrasts, profile_terms
 
-LEAF_HEIGHT = 13
+TREE_WIDTH, HEAT_WIDTH, RIGHT_EDGE = 110, 154, 675
+LEAF_HEIGHT, LOWEST_NAMED_LEAF, ROOM_FOR_LEAVES = 13, 9.5, TALLEST_PLOT - 50
+COLUMNS = {"label": "Disease", "sex": "Sex", "group": "Cluster", "term": "Risk factor", "log_hr": "Log hazard ratio"}
+
+
+def _profiles(results: Results) -> pl.DataFrame:
+    in_profile = results["risk_factor_estimates"].filter(pl.col("term").is_in(profile_terms(results)))
+    return results["risk_factor_clusters"].join(in_profile, on=["disease", "sex"])
+
+
+@once
+def clusters_of(results: Results) -> dict[int, Cluster]:
+    return named_clusters(results, "risk_factors", results["risk_factor_clusters"], _profiles(results))
 
 
 class _Node(NamedTuple):
@@ -27,96 +45,110 @@ class _Node(NamedTuple):
     cluster: int | None  # None above the cut
 
 
-def _branches(leaves: pl.DataFrame, merges: pl.DataFrame) -> pl.DataFrame:
-    """For each merge, a line across its two children and a line down to each."""
-    nodes = {leaf: _Node(leaf, 0.0, cluster) for leaf, cluster in leaves.select("leaf", "cluster").iter_rows()}
-    lines = []
+def _joins(leaves: pl.DataFrame, merges: pl.DataFrame) -> Iterator[tuple[_Node, _Node, _Node]]:
+    """Each merge among these leaves, with the two nodes that it joins."""
+    nodes = {leaf: _Node(place, 0.0, cluster) for place, (leaf, cluster) in enumerate(leaves["leaf", "cluster"].rows())}
     for number, left_number, right_number, height in merges.iter_rows():
-        left, right = nodes[left_number], nodes[right_number]
-        cluster = left.cluster if left.cluster == right.cluster else None
-        nodes[number] = _Node((left.place + right.place) / 2, height, cluster)
-        lines.append((height, height, left.place, right.place, cluster))
-        lines += [(height, child.height, child.place, child.place, child.cluster) for child in (left, right)]
-    schema = dict.fromkeys(["x", "x2", "y", "y2"], pl.Float64) | {"cluster": pl.Int64}
-    return pl.DataFrame(lines, schema, orient="row").with_columns(cluster_colour())
+        if left_number in nodes and right_number in nodes:
+            left, right = nodes[left_number], nodes[right_number]
+            cluster = left.cluster if left.cluster == right.cluster else None
+            nodes[number] = _Node((left.place + right.place) / 2, height, cluster)
+            yield nodes[number], left, right
+
+
+def _draw_tree(drawing: Drawing, leaves: pl.DataFrame, merges: pl.DataFrame, step: float) -> None:
+    joins = list(_joins(leaves, merges))
+    tallest = max((node.height for node, _, _ in joins), default=0) or 1
+
+    def at(node: _Node) -> tuple[float, float]:
+        return TREE_WIDTH * (1 - (node.height / tallest) ** 0.5), step * (node.place + 0.5)
+
+    for node, left, right in joins:
+        x, width = at(node)[0], min(1, step / 2.5)
+        drawing.line(x, at(left)[1], x, at(right)[1], cluster_colour(node.cluster), width)
+        for child in (left, right):
+            drawing.line(x, at(child)[1], *at(child), cluster_colour(child.cluster), width)
+
+
+def _draw_profiles(drawing: Drawing, results: Results, leaves: pl.DataFrame, step: float) -> pl.DataFrame:
+    """Heads the columns, and returns the cells."""
+    terms = profile_terms(results)
+    width = min(HEAT_WIDTH / len(terms), 30)
+    lefts = {term: TREE_WIDTH + 3 + place * width for place, term in enumerate(terms)}
+    for term in terms[:: int(11 // width) + 1]:
+        link = {"exposure": variable_of(term), "tip": contrasts(results)[term]}
+        drawing.text(lefts[term] + width / 2, -5, contrasts(results)[term], angle=315, size=9, limit=190, **link)
+    cells = leaves.with_row_index("row").join(_profiles(results), ["disease", "sex", "cluster", "leaf"])
+    cells = cells.with_columns(x=pl.col("term").replace_strict(lefts, return_dtype=pl.Float64), y=pl.col("row") * step)
+    groups = {number: cluster.label for number, cluster in clusters_of(results).items()}
+    return cells.sort("row", "x").select(
+        *("disease", "label", "cluster", "log_hr", "x", "y"),
+        pl.col("term").replace(contrasts(results)),
+        pl.col("sex").replace(SEX_WORDS),
+        group=pl.col("cluster").replace_strict(groups, return_dtype=pl.String),
+        x2=pl.col("x") + width,
+        y2=pl.col("y") + step,
+    )
+
+
+def _name_leaves(drawing: Drawing, leaves: pl.DataFrame, x: float, step: float, limit: float) -> None:
+    for row, (disease, label, sex) in enumerate(leaves["disease", "label", "sex"].rows()):
+        y, size = step * (row + 0.5), min(step - 0.5, 10)
+        drawing.text(x, y, SEX_WORDS[sex], colour=MUTED, size=min(size, 9))
+        drawing.text(x + 34, y, label, size=size, limit=limit - 34, disease=disease, tip=label)
+
+
+def _heat(results: Results) -> alt.Chart:
+    beside_headings = {"orient": "none", "legendX": _right_of_heat(results) + 150, "legendY": -52}
+    colour = diverging("log_hr", "Log hazard ratio", typical_limit(_profiles(results)["log_hr"]), **beside_headings)
+    return alt.Chart(ROWS).mark_rect().encode(*AT, colour, x2="x2:Q", y2="y2:Q", tooltip=tooltips(COLUMNS))
+
+
+def _leaves(results: Results) -> pl.DataFrame:
+    return results.labelled(results["risk_factor_clusters"]).sort("leaf")
+
+
+def _right_of_heat(results: Results) -> float:
+    return TREE_WIDTH + 7 + min(HEAT_WIDTH, 30 * len(profile_terms(results)))
 
 
 def dendrogram(results: Results) -> Figure | None:
-    leaves = results.labelled(results["risk_factor_clusters"])
-    terms = profile_terms(results)
-    if leaves.is_empty():
+    if (leaves := _leaves(results)).is_empty():
         return None
-    stability = results["disease_stability"].filter(atlas="risk_factors")
-    short_label = pl.col("label").str.replace(r"^(.{52}).{2,}", "${1}…")
-    name = pl.format("{} ({})", short_label, pl.col("sex").replace(SEX_WORDS))
-    leaves = leaves.join(stability, on=["disease", "sex"], how="left", maintain_order="left")
-    leaves = leaves.with_columns(cluster_colour(), name=name, top=pl.col("leaf") - 0.5, bottom=pl.col("leaf") + 0.5)
-    cells = (
-        results["risk_factor_estimates"]
-        .filter(pl.col("term").is_in(terms))
-        .join(leaves, on=["disease", "sex"], maintain_order="left")
-    )
-    cells = cells.select(
-        "disease",
-        "name",
-        "term",
-        "log_hr",
-        "top",
-        "bottom",
-        place=pl.col("term").replace_strict(terms, range(len(terms))),
-    )
-
-    height = LEAF_HEIGHT * len(leaves)
-    scale = alt.Scale(domain=[len(leaves) - 0.5, -0.5], nice=False, zero=False)
-
-    def y(field: str) -> alt.Y:
-        return alt.Y(f"{field}:Q", scale=scale, axis=None)
-
-    on_top = alt.Axis(orient="top", grid=False, tickCount=4)
-    tree = alt.Chart(alt.NamedData("branches"), width=220, height=height).mark_rule()
-    tree = tree.encode(
-        alt.X("x:Q", title="Ward height (square-root scale)", scale=alt.Scale(type="sqrt", reverse=True), axis=on_top),
-        y("y"),
-        OWN_COLOUR,
-        x2="x2:Q",
-        y2="y2:Q",
-    )
-    heat = (
-        alt.Chart(ROWS, width=max(24 * len(terms), 60), height=height)
-        .mark_rect(cursor="pointer")
-        .encode(
-            in_order(alt.X, "term", "place", axis=alt.Axis(orient="top", labelAngle=-50)),
-            y("top"),
-            diverging("log_hr", "Log hazard ratio", typical_limit(cells["log_hr"])),
-            y2="bottom:Q",
-            tooltip=["name:N", "term:N", alt.Tooltip("log_hr:Q", format=".2f"), "disease:N"],
-        )
-    )
-    base = alt.Chart(alt.NamedData("leaves"), height=height).encode(y("leaf"))
-    swatches = base.mark_square(size=110, opacity=1).encode(OWN_COLOUR, x=alt.value(6))
-    numbers = base.mark_text(align="right", fontSize=10, fontWeight="bold").encode(x=alt.value(30), text="cluster:Q")
-    names = base.mark_text(align="left", fontSize=10.5, cursor="pointer", aria=True).encode(
-        x=alt.value(36), text="name:N", tooltip=["label:N", "disease:N"]
-    )
-    panels = [tree, heat, alt.layer(swatches, numbers, names).properties(width=380)]
-    if len(stability):
-        bars = base.mark_rule(strokeWidth=8).encode(
-            alt.X("stability:Q", title="Stability", scale=alt.Scale(domain=[0, 1]), axis=on_top),
-            OWN_COLOUR,
-            x2=alt.datum(0),
-            tooltip=["name:N", "stability:Q"],
-        )
-        panels.append(bars.properties(width=70))
+    drawing, step = Drawing(), min(LEAF_HEIGHT, ROOM_FOR_LEAVES / len(leaves))
+    _draw_tree(drawing, leaves, results["risk_factor_merges"], step)
+    cells = _draw_profiles(drawing, results, leaves, step)
+    x = _right_of_heat(results)
     caption = (
-        "Ward.D2 clustering of Bhattacharyya distances, with each fit's profile and cluster number (Webster et "
-        "al., Fig. 5)."
+        "Ward.D2 clustering of Bhattacharyya distances, with each fit's profile beside its leaf (Webster et al., "
+        f"Fig. 5). Branch lengths are on a square-root scale. {NAMING_RULE}"
     )
-    if len(stability):
-        caption += " Stability is how well a fit keeps its cluster-mates when people are resampled."
-    data = {"rows": cells, "leaves": leaves.drop("atlas"), "branches": _branches(leaves, results["risk_factor_merges"])}
+    if step >= LOWEST_NAMED_LEAF:
+        _name_leaves(drawing, leaves, x, step, 190)
+        x += 194
+    else:
+        caption += " Each cluster's own figure names its leaves."
+    label_bands(drawing, results, clusters_of(results), leaves["cluster"].to_list(), x, step, int(RIGHT_EDGE - x - 25))
+    title = "Diseases clustered by their risk factors"
+    return Figure(title, caption, drawing.chart(_heat(results)), drawing.data | {"rows": cells}, COLUMNS)
+
+
+def cluster_dendrogram(results: Results) -> Figure | None:
+    if (leaves := _leaves(results)).is_empty():
+        return None
+    drawing, cells, x = Drawing(), [], _right_of_heat(results)
+    for (number,), own in leaves.partition_by("cluster", as_dict=True).items():
+        drawing.common = {"cluster": number}
+        step = max(LOWEST_NAMED_LEAF, min(LEAF_HEIGHT, ROOM_FOR_LEAVES / len(own)))
+        _draw_tree(drawing, own, results["risk_factor_merges"], step)
+        cells.append(_draw_profiles(drawing, results, own, step))
+        _name_leaves(drawing, own, x, step, RIGHT_EDGE - x)
     return Figure(
-        "Diseases clustered by their risk factors",
-        caption,
-        alt.hconcat(*panels, spacing=6).resolve_scale(color="independent"),
-        data,
+        "Risk-factor cluster {}",
+        "One cluster's branch of the dendrogram, with each fit's profile.",
+        drawing.chart(_heat(results)),
+        drawing.data | {"rows": pl.concat(cells)},
+        COLUMNS,
+        by="cluster",
+        names={str(number): cluster.label for number, cluster in clusters_of(results).items()},
     )

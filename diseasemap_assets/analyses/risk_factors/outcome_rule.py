@@ -43,7 +43,9 @@ def _records(members: pl.DataFrame, diagnoses: pl.DataFrame, vocabulary: Vocabul
     recorded = diagnoses["code"].unique()
     rows = [(code, vocabulary.chapter(code), code == ICD9_CANCER or vocabulary.is_cancer(code)) for code in recorded]
     codes = pl.DataFrame(rows, {"code": pl.String, "chapter": pl.String, "is_cancer": pl.Boolean}, orient="row")
-    database = Database(cohort=members.select("member", "entry_age_days"), diagnoses=diagnoses, codes=codes, **more)
+    database = Database(
+        cohort=members.select("member", "sex", "entry_age_days"), diagnoses=diagnoses, codes=codes, **more
+    )
     database.keep("cancers")
     return database
 
@@ -99,6 +101,11 @@ class ChapterRule:
                 is_in_time = age <= last_day[member]
                 rows = row_of[member[is_in_time]]
                 yield key, at_risk.with_cases(rows[rows >= 0])
+
+    def episode_counts(self, people: pl.DataFrame, fits: pl.DataFrame) -> pl.DataFrame:
+        """By sex, for these `member`s. `fits` has each listed `disease` with each `sex` that it applies to."""
+        self._database.add(people=people.select("member"), fits=fits.select("disease", "sex"))
+        return self._database.query("first_episodes", censor_at_cancer=self._censor_at_cancer)
 
     def _last_days(self, rivals: frozenset[str]) -> Array:
         """Each member's exit, or their first diagnosis of a rival if that is earlier."""

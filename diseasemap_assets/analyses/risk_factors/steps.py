@@ -148,6 +148,7 @@ def _count_fits(results: Results) -> Summary:
     GROUP,
     makes=[
         tables.SELECTION,
+        tables.EPISODES,
         tables.ESTIMATES,
         tables.COVARIANCES,
         tables.SEX_DIFFERENCES,
@@ -172,8 +173,10 @@ def select_fits(inputs: Inputs) -> Made:
     for key, row in without_bmi.rows.items():
         main.rows[key]["status_without_bmi"] = row["status"]
     estimates = {key: estimate for key, estimate in estimates_of(fits).items() if estimate.has(profile)}
+    selected = tables.SELECTION.typed(list(main.rows.values()))
     return {
-        tables.SELECTION: list(main.rows.values()),
+        tables.SELECTION: selected,
+        tables.EPISODES: _rule(inputs).episode_counts(inputs.table(tables.POPULATION), selected),
         tables.ESTIMATES: selection.estimate_rows(estimates),
         tables.COVARIANCES: selection.covariance_rows(estimates, profile),
         tables.SEX_DIFFERENCES: main.sex_tests,

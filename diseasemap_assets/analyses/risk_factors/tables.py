@@ -95,6 +95,15 @@ SELECTION = table(
     status_without_bmi=one_of("The status when BMI is left out of the profile.", STATUSES, null=True),
     note=words("Terms that were dropped, as aliased or as levels with no case.", null=True),
 )
+EPISODES = table(
+    "episode_counts",
+    "The hospital episodes that the fits could use, among the people of the risk-factor models.",
+    "sex",
+    rests_on=[pooled],
+    sex=sex("Whose episodes they are."),
+    n_first_in_chapter=people("A person's first diagnosis in a chapter, where that falls within their follow-up."),
+    n_of_listed=people("Those of them that are of a listed disease."),
+)
 ESTIMATES = table(
     "risk_factor_estimates",
     "The coefficients of every fit that did not fail.",

@@ -5,6 +5,7 @@ from functools import partial
 
 import polars as pl
 
+from diseasemap_assets.declarations.needs import REPEAT
 from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.sources.files.cells import Cells, without_point_zero
 from diseasemap_assets.sources.findings import Findings
@@ -42,6 +43,8 @@ def source_of(name: str) -> Source | None:
         return Source(name, fields=MANY_VALUED[name])
     if name in MEASURED or name in GROUPED:
         return Source(name, Column(MEASURED.get(name) or GROUPED[name][0]))
+    if name.endswith(REPEAT) and (first := source_of(name.removesuffix(REPEAT))) and first.column:
+        return Source(name, Column(first.field, instance=1))
     field, _, answer = name.partition(":")
     column = Column(RENUMBERED.get(int(field), int(field))) if field.isdecimal() else parse_column(field)
     if column and answer:
@@ -65,7 +68,7 @@ def derive(source: Source, extract: Extract, request: Request, findings: Finding
         return None if levels is None else levels.fill_null("to_16")
     if source.column is None:
         return _gave_answer(source, extract)
-    if source.name in MEASURED:
+    if source.name in MEASURED or source.name.endswith(REPEAT):
         return extract.single(source.column, reader.numbers)
     if source.name in GROUPED or (source.field in CODINGS and source.name not in request.numeric):
         groups = (
