@@ -101,11 +101,11 @@ class Ui:
         query = f"query($id: ID!) {{ logsForRun(runId: $id) {{ ... on EventConnection {{ events {{ ... on {kind} {{ {fields} }} }} }} }} }}"  # noqa: E501
         return [event for event in self.ask(query, id=run_id)["events"] if event]
 
-    def materialize(self, assets=None, tags=None, config=None):
+    def materialize(self, assets=None, tags=None, config=None, job="refresh"):
         """As the button does. Returns the finished run."""
         selection = {"assetSelection": [{"path": [name]} for name in assets]} if assets else {}
         parameters = {
-            "selector": LOCATION | {"jobName": "refresh"} | selection,
+            "selector": LOCATION | {"jobName": job} | selection,
             "runConfigData": config or {},
             "executionMetadata": {"tags": [{"key": key, "value": value} for key, value in (tags or {}).items()]},
         }
@@ -113,6 +113,16 @@ class Ui:
         launched = self.ask(f"mutation($with: ExecutionParams!) {{ {launch} }}", **{"with": parameters})
         assert "run" in launched, launched
         return self.finished(launched["run"]["id"])
+
+    def backfill(self, assets):
+        """As Materialize all does on the page of lineage. Returns the status in which it ends."""
+        parameters = {"assetSelection": [{"path": [name]} for name in assets], "allPartitions": True}
+        launch = "launchPartitionBackfill(backfillParams: $with) { ... on LaunchBackfillSuccess { backfillId } }"
+        launched = self.ask(f"mutation($with: LaunchBackfillParams!) {{ {launch} }}", **{"with": parameters})
+        query = (
+            "query($id: String!) { partitionBackfillOrError(backfillId: $id) { ... on PartitionBackfill { status } } }"
+        )
+        return wait_until(lambda: self.ask(query, id=launched["backfillId"])["status"].replace("REQUESTED", ""), 400)
 
     def ticks(self, name, after=0.0):
         """The finished ticks of a sensor or schedule, newest first."""

@@ -10,9 +10,9 @@ from diseasemap_assets.declarations.steps import Step
 from diseasemap_assets.report.publication import GRAPH
 
 from .cards import card_metadata
-from .history import versions_shown
+from .history import is_awaited, versions_shown
 from .metadata import Metadata, check_results, outcome_metadata, provenance, release_label
-from .observing import PROBLEM, current_roots
+from .observing import CHANGED, PROBLEM, current_roots, last_change, show_as_not_made
 from .resources import StudyResource
 from .roots import describe_root
 from .shape import Shape
@@ -33,7 +33,10 @@ def root_assets(folder: Path) -> dg.AssetsDefinition:
             raise dg.Failure(problems[0])
         for key in context.selected_asset_keys:
             root = roots[key.to_user_string()]
-            yield dg.ObserveResult(key, root.facts, data_version=dg.DataVersion(root.version))
+            change, _ = last_change(context.instance, key.to_user_string(), root)
+            yield dg.ObserveResult(
+                key, {CHANGED: change or "none"} | root.facts, data_version=dg.DataVersion(root.version)
+            )
 
     return look_at_study
 
@@ -71,10 +74,8 @@ def table_asset(step: Step, shape: Shape) -> dg.AssetsDefinition:
 
 
 def _show_as_not_made(context: dg.AssetExecutionContext, step: Step, metadata: Metadata) -> None:
-    """Dagster would skip the atlas if an asset before it gave no result. So it gives one, which is then withdrawn."""
-    context.instance.wipe_assets([dg.AssetKey(step.asset)])
-    observation = dg.AssetObservation(step.asset, f"Not made. {metadata['skipped']}", metadata)
-    context.instance.report_runless_asset_event(observation)
+    if not is_awaited(context.instance, context.run.run_id):  # else the sensor does it later
+        show_as_not_made(context.instance, step.asset, metadata)
 
 
 def fits_asset(step: Step, shape: Shape) -> dg.AssetsDefinition:

@@ -20,7 +20,7 @@ from diseasemap_assets.study.settings import RefreshSettings
 
 from .history import RELEASE_TAG, latest_runs, runs_under_way
 from .job import QUIET, whole_run_tags
-from .observing import PROBLEM, current_roots, observe, withdraw_absent_assets
+from .observing import PROBLEM, current_roots, observe, withdraw_absent_assets, withdraw_skipped_assets
 from .refresh import ATTEMPT_TAG, due_releases
 from .shape import Shape, newest_shape
 
@@ -48,6 +48,7 @@ class Watcher:
         if under_way:
             return dg.SkipReason(said)
         withdraw_absent_assets(instance, study)
+        withdraw_skipped_assets(instance)
         return dg.SkipReason(said if self._has_its_shape(study) else f"{said} {self._reload()}")
 
     def refresh(self, instance: dg.DagsterInstance, most_runs: int | None) -> Answer:

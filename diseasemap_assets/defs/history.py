@@ -99,3 +99,10 @@ def versions_shown(instance: dg.DagsterInstance, asset: str, n_partitions: int =
     records = instance.fetch_materializations(dg.AssetKey(asset), limit=n_partitions).records
     events = [record.asset_materialization for record in reversed(records)]
     return {event.partition: (event.tags or {}).get(DATA_VERSION_TAG) for event in events if event}
+
+
+def is_awaited(instance: dg.DagsterInstance, run_id: str) -> bool:
+    """Whether the run is of a backfill of assets that has yet to count its results."""
+    run = instance.get_run_by_id(run_id)
+    backfill = instance.get_backfill(run.tags.get("dagster/backfill", "")) if run else None
+    return bool(backfill and backfill.is_asset_backfill and backfill.status.name == "REQUESTED")

@@ -70,7 +70,9 @@ def _due(instance: dg.DagsterInstance, study: StudyFolder, release: Release) -> 
 
 
 def _is_shown(instance: dg.DagsterInstance, workspace: Workspace) -> bool:
-    """After a run of an older release, Dagster's pages show that one until the newest is run again."""
+    """After a failure, or a run of an older release, Dagster's pages show that until the newest is run again."""
+    if not all(run.is_success for run in latest_runs(instance, 1)):
+        return False
     for step in GRAPH.steps:
         version = None if workspace.storage.skip_reason(step.asset) else workspace.versions[step.asset]
         if next(iter(versions_shown(instance, step.asset).values()), None) != version:

@@ -22,7 +22,7 @@ DESCRIPTIONS = {
     COHORT_SETTINGS: "The settings of study.toml that decide who is in the cohort, and what is read about them.",
     DISEASE_LISTS: "The diseases that each analysis lists, with their codes.",
     CASE_MINIMUMS: "The fewest cases that each analysis takes: min_cases in study.toml.",
-    EARLIER_ATLAS: "The atlas of the release before the newest, with which the new atlas is compared.",
+    EARLIER_ATLAS: "The earlier release's atlas, with which the new one is compared. Lost results show here too.",
 }
 
 

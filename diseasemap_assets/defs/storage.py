@@ -71,6 +71,10 @@ class Storage:
         except FileNotFoundError:
             return None
 
+    def has_lost_files(self, step: Step) -> bool:
+        """The step is as current as it can be, but what it published has gone."""
+        return self._path(step).exists() and self.outcome(step) is None
+
     def reusable_outcome(self, step: Step) -> Outcome | None:
         """None, too, if someone has written to a file that it published."""
         outcome = self.outcome(step)

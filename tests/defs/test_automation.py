@@ -85,8 +85,17 @@ def test_a_run_that_dies_before_its_first_step_is_closed_in_time(daemon, monkeyp
     stuck = daemon.instance.create_run_for_job(daemon.job, tags={"release": "2020"})
     assert daemon.tick() == f"Run {stuck.run_id[:8]} of release 2020 is under way."
     monkeypatch.setattr(history, "SECONDS_TO_START", 0)
-    assert daemon.tick() == "Release 2020 is up to date."
+    assert daemon.refresh() and daemon.tick() == "Release 2020 is up to date."
     assert daemon.instance.get_run_by_id(stuck.run_id).is_failure
+
+
+def test_a_failure_stops_showing_once_its_cause_is_undone(daemon):
+    people = daemon.folder / "releases/2020/participants.csv"
+    good = people.read_text()
+    edit(people, "PLANTED00002,", "PLANTED00001,")
+    assert not daemon.refresh() and "failed in run" in daemon.tick()
+    people.write_text(good)
+    assert daemon.refresh() and daemon.tick() == "Release 2020 is up to date."
 
 
 def test_a_tick_reads_no_large_file(daemon, monkeypatch):

@@ -168,6 +168,22 @@ def test_materialising_again_or_touching_a_file_marks_nothing(ui):
     assert ui.stale() == {}
 
 
+def test_lost_results_mark_the_atlas_and_observing_keeps_the_cause(ui):
+    (ui.folder / "results/2020/report.html").unlink()
+    assert wait_until(ui.stale) == {"atlas": {"earlier_atlas"}}
+    assert ui.materialize(["earlier_atlas"], job="__ASSET_JOB")["status"] == "SUCCESS"
+    assert ui.observed("earlier_atlas")["last change"] == "lost results added"
+    assert materialize_unsynced(ui)["status"] == "SUCCESS"
+    wait_until(lambda: not ui.stale())
+    assert (ui.folder / "results/2020/report.html").exists()
+
+
+def test_a_backfill_of_assets_succeeds_though_one_is_skipped(ui):
+    assert ui.backfill(["biomarker_fits", "biomarker_clusters"]) == "COMPLETED_SUCCESS"
+    wait_until(lambda: "biomarker_clusters" not in made(ui))
+    assert "needs at least 6" in ui.observed("biomarker_clusters")["skipped"] and ui.stale() == {}
+
+
 def test_an_analysis_that_is_off_or_has_too_little_does_not_look_done(ui):
     assert "biomarker_clusters" not in made(ui) and "biomarker_profiles" in made(ui)
     assert "needs at least 6 modelled diseases" in ui.observed("biomarker_clusters")["skipped"]

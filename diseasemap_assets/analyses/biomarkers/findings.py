@@ -52,6 +52,8 @@ def similarity(results: Results) -> Iterator[str]:
 
 def map_headline(results: Results) -> Iterator[str]:
     if not (summary := results.row("map_summary")):
+        if results.has("biomarker_models") and (reason := results.skip_reason("map_diseases")):
+            yield f"There is no map. {reason}"
         return
     if not summary["n_clusters"]:
         yield "The map has no groups: its diseases are too few, or too evenly spread."

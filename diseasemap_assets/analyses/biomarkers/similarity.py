@@ -43,7 +43,7 @@ def require_size(profiles: Profiles, n_diseases: int, n_biomarkers: int, purpose
     if len(profiles.keys) < n_diseases or len(profiles.terms) < n_biomarkers:
         raise Skipped(
             f"{purpose} needs at least {n_diseases} modelled diseases and {n_biomarkers} biomarkers, "
-            f"and there are {len(profiles.keys)} and {len(profiles.terms)}."
+            f"and there are {len(profiles.keys)} and {len(profiles.terms)}, less any that map.without names."
         )
 
 

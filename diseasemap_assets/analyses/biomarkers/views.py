@@ -122,8 +122,8 @@ def similarity_blocks(results: Results) -> Iterator[Block]:
 def map_blocks(results: Results) -> Iterator[Block]:
     if _is_skipped_with_profiles(results):
         return
-    yield from gap_if_skipped(results, "map_diseases")
     if results.skip_reason("map_diseases"):
+        yield from gap_if_skipped(results, "map_diseases")
         return
     yield Picture("map")
     yield clusters_table(results, clusters_of(results), ATLAS_NAME, map_group(results))
