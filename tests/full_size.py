@@ -22,6 +22,8 @@ n_neighbors = [10]
 seeds = 1
 [comorbidity]
 n_penalties = 4
+folds = 2
+permutations = 200
 [stability]
 resamples = 10
 """
@@ -29,7 +31,7 @@ resamples = 10
 
 def full_size_report(folder):
     """The report's path, and the atlas's tables. The scan is copied out to size, and the earlier release made up."""
-    write_study(folder, Scenario(participants=40_000, diseases=450, stays=8000, exposures=N_SIMULATED))
+    write_study(folder, Scenario(participants=40_000, diseases=450, stays=0, exposures=N_SIMULATED))
     edit(folder / "diseases.csv", "\nR07,", f"\n{HOSTILE_NAME},")
     edit(folder / "diseases.csv", "\nR10,", f"\n{FORMULA_NAME},")
     edit(folder / "study.toml", "[biomarkers]", f"{LIGHT}[biomarkers]\npenalties = [0.1]")

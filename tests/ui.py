@@ -22,7 +22,7 @@ def wait_until(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline
-        time.sleep(0.25)
+        time.sleep(1)  # each look costs the server as much as a page does
     return found
 
 

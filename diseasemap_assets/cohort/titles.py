@@ -40,7 +40,7 @@ BRIEF_TITLES = {name: name.upper() for name in ABBREVIATED} | {
     "walking_pace=slow": "Slow walking",
 }
 UNITS_OF_THE_COHORT = {"entry_age": "years", "follow_up_years": "years"}
-TYPESET = {"^9": "⁹", "^12": "¹²", "m2": "m²", "umol": "µmol"}
+TYPESET = {"m2": "m²", "umol": "µmol"}  # the figures' font has no raised 9
 
 
 def naming_of(variables: Mapping[str, Mapping[str, Any]], standard_units: Mapping[str, str]) -> Naming:

@@ -104,6 +104,7 @@ class Page:
     blocks: Sequence[Block]
     other_names: Sequence[str] = ()  # by which the search finds it
     codes: Sequence[str] = ()
+    n_people: int = 0  # of equal matches, the commoner comes first
 
     @property
     def address(self) -> str:

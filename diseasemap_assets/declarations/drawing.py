@@ -64,7 +64,7 @@ class Drawing:
         layers = {
             "lines": base("lines").mark_rule(color=_own("colour"), strokeWidth=_own("width"), **options).encode(**ends),
             "boxes": base("boxes").mark_rect(fill=_own("fill"), stroke=_own("edge"), **options).encode(**ends),
-            "dots": base("dots").mark_point(filled=True, **of_dot, **options),
+            "dots": base("dots").mark_point(filled=True, **(of_dot | options)),
             "texts": base("texts").mark_text(**of_text, **options).encode(text="text:N"),
         }
         return [layer for kind, layer in layers.items() if kind in self._marks]

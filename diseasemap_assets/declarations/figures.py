@@ -22,6 +22,14 @@ LINKS: dict[str, tuple[str, Kind]] = {
     "group": ("cluster_page", "cluster"),
     "term": ("exposure", "exposure"),
 }
+# By the least room that they need between 1 and 1.1, in pixels. Each has 1.
+RATIO_TICKS = {
+    50: [0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1, 1.05, 1.1, 1.2, 1.3, 1.5, 1.75, 2],
+    18: [0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.25, 1.5, 2, 3, 4, 5],
+    6: [0.03, 0.1, 0.2, 0.3, 0.5, 1, 1.5, 2, 3, 5, 10, 30],
+    3: [0.01, 0.03, 0.1, 0.25, 0.5, 1, 2, 4, 10, 30, 100],
+    1.3: [0.001, 0.01, 0.1, 1, 10, 100, 1000],
+}
 # Okabe and Ito's colours, which stay apart under every common kind of colour blindness.
 BLUE, ORANGE, GREEN, RED, SKY, PINK, INK, GREY = (
     "#0072B2 #E69F00 #009E73 #D55E00 #56B4E9 #CC79A7 #1f2933 #a8b0b8".split()
@@ -142,18 +150,21 @@ def tooltips(columns: Mapping[str, str]) -> list[alt.Tooltip]:
     return [alt.Tooltip(f"{column}:N", title=heading) for column, heading in columns.items()]
 
 
-def diverging(field: str, title: str, limit: float, **placing: Any) -> alt.Color:
-    """Red above zero and blue below, saturated beyond `limit`."""
+def diverging(field: str, title: str, limit: float, is_bound: bool = False, **placing: Any) -> alt.Color:
+    """Red above zero and blue below, saturated beyond `limit`. The legend says so, unless no value can pass it."""
     stops = [limit * share for share in (-1, -0.5, 0, 0.5, 1)]
     scale = alt.Scale(domain=stops, range=RAMP, interpolate="rgb", clamp=True)
-    legend = alt.Legend(gradientLength=160, values=stops, format=".3~g", direction="horizontal", **placing)
+    if not is_bound:
+        placing["labelExpr"] = f"(datum.value <= {-limit} ? '≤' : datum.value >= {limit} ? '≥' : '') + datum.label"
+    legend = alt.Legend(gradientLength=180, values=stops, format=".3~g", direction="horizontal", **placing)
     return alt.Color(f"{field}:Q", title=title, scale=scale, legend=legend)
 
 
 def ratio_axis(field: str, title: str, padding: int = 10) -> alt.X:
     """Ratios, on a log scale."""
-    ticks = [0.01, 0.03, 0.1, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1, 1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10, 30, 100]
-    axis = alt.Axis(values=ticks, format="~g", labelOverlap="greedy", labelSeparation=3, grid=False)
+    pixels_for_a_tenth = "scale('x', 1.1) - scale('x', 1)"
+    choices = "".join(f"{pixels_for_a_tenth} > {pixels} ? {ticks} : " for pixels, ticks in RATIO_TICKS.items())
+    axis = alt.Axis(values=alt.expr(f"{choices}[1e-4, 0.01, 1, 100, 1e4]"), format="~g", labelOverlap=False, grid=False)
     return alt.X(f"{field}:Q", title=title, scale=alt.Scale(type="log", nice=False, padding=padding), axis=axis)
 
 

@@ -58,10 +58,15 @@ def first_few(names: Sequence[str], limit: int = 10) -> str:
 def prose(template: Path, results: Results, **values: Any) -> str:
     """Plain text from a Jinja template, in which `# ` starts a heading and an empty line a paragraph."""
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, finalize=_on_one_line)
-    environment.filters["listed"] = listed
+    environment.filters |= {"listed": listed, "each_of": _each_of}
+    environment.filters["titled"] = lambda terms: [results.naming.in_a_sentence(term) for term in terms]
     return environment.from_string(template.read_text(encoding="utf-8")).render(
         results=results, s=results.settings, release=results.release_settings, ran=results.has, **values
     )
+
+
+def _each_of(n: int, noun: str) -> str:
+    return all_of(n, noun) if n == 1 else f"each of the {counted(n, noun)}"
 
 
 def _on_one_line(value: Any) -> str:

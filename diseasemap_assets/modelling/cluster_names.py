@@ -51,6 +51,8 @@ class Cluster:
 def named_clusters(results: Results, atlas: str, members: pl.DataFrame, effects: pl.DataFrame) -> dict[int, Cluster]:
     """`members` has each fit's disease and cluster. `effects` has those with a row for each `term` and its `log_hr`."""
     stability = dict(results["cluster_stability"].filter(atlas=atlas).select("cluster", "stability").iter_rows())
+    if members["cluster"].n_unique() == 1:  # it could not fail to be found again
+        stability = {}
     shared = _shared_effects(effects).rows_by_key("cluster")
     diseases = members.drop_nulls("cluster").select("cluster", "disease").unique().join(results["diseases"], "disease")
     commonest_first = diseases.sort("cluster", -pl.col("n_people").fill_null(0), "disease")

@@ -20,7 +20,7 @@ from diseasemap_assets.declarations.blocks import (
 )
 from diseasemap_assets.declarations.naming import variable_of
 from diseasemap_assets.declarations.results import Results
-from diseasemap_assets.declarations.text import as_text, listed, p_value
+from diseasemap_assets.declarations.text import as_text, counted, listed, p_value
 
 from .cluster_figures import analysis_name, examples
 from .cluster_names import NAMING_RULE, Cluster
@@ -46,6 +46,13 @@ def how_many_are_stable(clusters: Mapping[int, Cluster]) -> str:
     return f", of which {n_stable or 'none'} {'holds' if n_stable < 2 else 'hold'} together when people are resampled"
 
 
+def without_shared_effects(clusters: Mapping[int, Cluster]) -> list[str]:
+    """Diseases with no effects lie together too, and stay so under resampling."""
+    numbers = [each.number for each in clusters.values() if not each.shared]
+    which = f"number {numbers[0]}" if len(numbers) == 1 else f"{len(numbers)} of them"
+    return [f"In {which}, the members share no strong effect."] if numbers else []
+
+
 def _sureness(overlap: float) -> str:
     return "stable" if overlap >= STABLE_FROM else "doubtful" if overlap >= WEAK_UNDER else "weak"
 
@@ -61,7 +68,10 @@ def clusters_table(results: Results, clusters: Mapping[int, Cluster], atlas: str
         for each in clusters.values()
     ]
     note = f"{NAMING_RULE} One holds together if its stability is {STABLE_FROM} or more."
-    for effect in results["case_count_effect"].filter(atlas=atlas).to_dicts():
+    names = [name for each in clusters.values() for name in each.diseases]
+    if n_twice := len(names) - len(set(names)):
+        note += f" For {counted(n_twice, 'disease')}, women and men are in different {noun}s, so it counts in both."
+    for effect in results["case_count_effect"].filter(atlas=atlas).to_dicts() if len(clusters) > 1 else ():
         note += (
             f" {noun.title()}s explain {effect['r2']:.0%} of the variance in log case count, against "
             f"{effect['chance_r2']:.0%} by chance ({p_value(effect['p'])})."
@@ -103,7 +113,7 @@ def _definition(results: Results, cluster: Cluster) -> str:
             directions.append(f"{word} with {listed(map(results.naming.brief, terms))}")
     subject = "this disease" if len(cluster.diseases) == 1 else f"these {len(cluster.diseases)} diseases"
     if not directions:
-        return f"No strong effect is shared by the fits of {subject}."
+        return f"No strong effect is shared by the fits of {subject}. They may lie together only for lack of one."
     return f"The hazard of {subject} is {', and '.join(directions)}."
 
 

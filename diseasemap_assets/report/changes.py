@@ -32,6 +32,12 @@ from diseasemap_assets.declarations.text import counted, listed
 
 MOST_PRINTED, MOST_TITLED = 100, 3
 CLUSTER_CHANGES = {"dissolved": "dissolved", "formed": "formed", "split": "split", "merged": "came of a merger"}
+WAS_IN_ONE, IS_IN_ONE = pl.col("old_clusters") != "none", pl.col("new_clusters") != "none"
+MOVES = {
+    "moved to another cluster": WAS_IN_ONE & IS_IN_ONE,
+    "joined a cluster": ~WAS_IN_ONE,
+    "left a cluster": ~IS_IN_ONE,
+}
 
 
 def _with_gain(results: Results) -> pl.DataFrame:
@@ -58,17 +64,8 @@ def _cluster_change(results: Results) -> str:
         for change, words in CLUSTER_CHANGES.items()
         if (n := len(changes.filter(change=change)))
     ]
-    moves, was_in, is_in = (
-        changes.filter(change="moved"),
-        pl.col("old_clusters") != "none",
-        pl.col("new_clusters") != "none",
-    )
-    for is_such, words in (
-        (was_in & is_in, "moved to another cluster"),
-        (~was_in, "joined a cluster"),
-        (~is_in, "left a cluster"),
-    ):
-        parts = moves.filter(is_such)["diseases"]
+    for words, is_such in MOVES.items():
+        parts = changes.filter(is_such, change="moved")["diseases"]
         if diseases := {name for part in parts for name, _ in _diseases_in(results, part)}:
             told.append(f"{counted(len(diseases), 'disease')} {words}")
     has_clusters = results.has("risk_factor_clusters") or results.has("biomarker_clusters")
@@ -129,8 +126,11 @@ def _cluster_table(results: Results, limit: int) -> TextTable:
             links = [_fit_link(results, name, sex, has_title=len(diseases) <= MOST_TITLED) for name, sex in diseases]
             parts += [" | ", *joined(links)]
         now = joined([Link(address_of("cluster", f"{atlas}:{number}"), number) for number in new.split(", ")])
+        if change == "moved" and "none" in (old, new):
+            change = "joined" if old == "none" else "left"
         rows.append([in_words(atlas), change, old, now, parts[1:]])
-    note = "Each release numbers its clusters afresh. A bar separates the parts that went, or came, different ways."
+    note = "Each release numbers its clusters afresh: Before has the earlier numbers, and Now the later ones. "
+    note += "A bar separates the parts that went, or came, different ways."
     if (n_rows := len(results["diff_clusters"])) > limit:
         note += f" The first {limit} of {n_rows:,} rows; the export has them all."
     return TextTable("Changes of cluster", ["Atlas", "Change", "Before", "Now", "Diseases"], rows, note)

@@ -27,6 +27,7 @@ def disease_pages(results: Results) -> Iterator[Page]:
     listed_codes = dict(excluded.group_by("disease").agg(pl.col("code").unique().sort()).iter_rows())
     listed_codes |= {name: row["codes"].split(vocabulary.separator) for name, row in about.items()}
 
+    n_people = dict(results["diseases"].drop_nulls("n_people")["disease", "n_people"].rows())
     for name, codes in sorted(listed_codes.items()):
         blocks: list[Block] = [_standings_table(standings[name])]
         blocks += [Picture(figure, member=name) for figure in DISEASE_FIGURES]
@@ -34,7 +35,9 @@ def disease_pages(results: Results) -> Iterator[Page]:
         titles = [title for code in codes[:MOST_CODES_TITLED] if (title := vocabulary.title([code]))]
         label = results.labels.get(name) or " ".join(dict.fromkeys([name, vocabulary.title(codes) or name]))
         other_names = [*(title for title in dict.fromkeys(titles) if title not in label), *common_names(label, *titles)]
-        yield Page("disease", name, label, _facts(about.get(name), codes), blocks, other_names, codes)
+        yield Page(
+            "disease", name, label, _facts(about.get(name), codes), blocks, other_names, codes, n_people.get(name, 0)
+        )
 
 
 def _standings(results: Results) -> Mapping[str, list[Standing]]:

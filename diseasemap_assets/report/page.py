@@ -89,7 +89,8 @@ def report_page(results: Results) -> str:
     figures, views, pages = drawn(results), list(_views(results)), _pages(results)
     members = {name: figure.members(results.is_simulated) for name, figure in figures.items()}
     to_search = [
-        [each.address, each.kind, each.title, each.about, each.other_names, each.codes] for each in pages.values()
+        [each.address, each.kind, each.title, each.about, each.other_names, each.codes, each.n_people]
+        for each in pages.values()
     ]
 
     def can_draw(picture: Picture) -> bool:

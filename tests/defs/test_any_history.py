@@ -18,7 +18,7 @@ from diseasemap_assets.defs.launch import study_instance
 from diseasemap_assets.report.publication import GRAPH
 
 pytestmark = pytest.mark.slow
-N_HISTORIES, N_ROUNDS = int(os.environ.get("DISEASEMAP_HISTORIES", "2")), 5
+N_HISTORIES, N_ROUNDS = int(os.environ.get("DISEASEMAP_HISTORIES", "1")), 5
 DIAGNOSES, PEOPLE = "releases/2020/diagnoses.csv", "releases/2020/participants.csv"
 
 

@@ -34,6 +34,7 @@ pytestmark = pytest.mark.slow
 PEOPLE = "releases/2020/participants.csv"
 
 
+@pytest.mark.xdist_group("simulated")  # it comes to draw a map, and UMAP is compiled there already
 def test_only_what_changed_is_refitted(small):
     before = results_of(small)
     assert n_computed(run(small)) == 0

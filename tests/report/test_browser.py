@@ -105,6 +105,9 @@ def test_the_search_takes_codes_common_names_and_words(page):
         "esophagitis": "K20 Oesophagitis",
         "R07.4": HOSTILE_NAME,
         "protein_2991": "protein_2991",
+        "high blood pressure": "I10 Essential (primary) hypertension",
+        "heart attacks": "I21 Acute myocardial infarction",
+        "type II diabetes": "E11 Type 2 diabetes mellitus",
         "CRP": "C-reactive protein",
         "smoking": "Smoking",
     }
@@ -131,7 +134,7 @@ def test_the_keyboard_finds_a_disease_and_saves_its_figure(page, full_size):
     svg, png, csv = saved.values()
     for words in ("Risk factors: K80 Cholelithiasis", "Smoking: current, against never", "kg/m²", "Simulated data"):
         assert words in svg.decode()
-    assert svg.startswith(b"<svg") and png.startswith(b"\x89PNG")
+    assert ">1</text>" in svg.decode() and svg.startswith(b"<svg") and png.startswith(b"\x89PNG")
     exact = full_size[1]["risk_factor_estimates"].filter(disease="K80")["log_hr"].exp()
     assert sorted(pl.read_csv(csv)["Hazard ratio"]) == pytest.approx(sorted(exact), rel=1e-3)
 
@@ -162,6 +165,7 @@ def test_a_link_survives_back_and_a_reload(page):
     page.wait_for_selector("[data-drawn=crp]")
     page.reload()
     expect(figure(settled(page), "biomarker").locator("svg")).to_contain_text("C-reactive protein across diseases")
+    expect(visit(page, "#disease=i21.9").locator("h1")).to_have_text("I21 Acute myocardial infarction")
     expect(visit(page, "#disease=Z99999").locator("h1")).to_have_text("This atlas has no disease named Z99999")
 
 
@@ -193,9 +197,12 @@ def test_an_axis_label_is_a_link_too(page):
 
 def test_the_map_hides_no_point_names_its_clusters_and_finds_a_disease(page, full_size):
     chart, clusters = figure(visit(page, "#map"), "map"), full_size[1]["biomarker_clusters"]
-    places = chart.locator(".mark-symbol.role-mark path").evaluate_all(
-        "(all) => all.map(({ __data__: at }) => [at.x, at.y, at.size])"
-    )
+
+    def places_now():
+        marks = chart.locator(".mark-symbol.role-mark").first.locator("path")
+        return marks.evaluate_all("(all) => all.map(({ __data__: at }) => [at.x, at.y, at.size])")
+
+    places = places_now()
     assert len(places) == len(clusters)
     assert min(math.dist(a[:2], b[:2]) for a, b in itertools.combinations(places, 2)) > places[0][2] ** 0.5
     names = {
@@ -209,6 +216,16 @@ def test_the_map_hides_no_point_names_its_clusters_and_finds_a_disease(page, ful
     for _ in range(2):
         chart.get_by_label("Zoom in").click()
     expect(chart.locator("text").filter(has_text=re.compile("^I21$"))).to_be_in_viewport()
+    first, second, *_ = zoomed = places_now()
+    assert math.dist(first[:2], second[:2]) == pytest.approx(4 * math.dist(places[0][:2], places[1][:2]))
+    chart.locator(".chart").press("ArrowUp" if first[1] < 0 else "ArrowDown")
+    chart.locator(".chart").press("ArrowLeft" if first[0] < 0 else "ArrowRight")
+    settled(page)
+    assert places_now() != zoomed
+    chart.get_by_text("Reset").click()
+    settled(page)
+    assert places_now() == places and page.url.endswith("#map")
+    chart.get_by_label("Find").fill("I21.9")
     page.reload()
     expect(settled(page).get_by_label("Find", exact=True)).to_have_value("I21 Acute myocardial infarction")
 

@@ -63,14 +63,15 @@ def test_every_headline_at_full_size(full_size):
     ages = tables["baseline_characteristics"].filter(variable="entry_age")
     scores = dict(tables["validation_scores"].filter("is_headline")["source", "score"].rows())
     pairs = tables["biomarker_correlations"]
+    symptoms = selection.join(tables["diseases"].filter(chapter="R00-R99").select("disease"), on="disease")
     expected = [
         f"The cohort has {people(tables, 'cohort')} of the 40,000 people",
-        f"{ages['n'][0] / ages['n'].sum():.0%} are women; on average they entered at age {np.average(ages['mean'], weights=ages['n']):.0f}",
+        f"{ages['n'][0] / ages['n'].sum():.0%} are women; on average they entered at age {np.average(ages['mean'], weights=ages['n']):.1f}",
         f"for {fitted['disease'].n_unique()} of the 450 listed diseases, in {people(tables, 'risk_factors')} people: {len(fitted)} fits",
         f"in {raised['term'].value_counts()['count'].max()} of {len(fitted)} fits",
         f"and women and men differ in {selection.filter(status='sex_difference')['disease'].n_unique() or 'none'}.",
         f"For {(twins['rank'] == 1).sum()} of {len(twins)} fits",
-        f"the {risk['disease'].n_unique()} diseases that passed every test fall into {risk['cluster'].max()} clusters, {n_stable(tables, 'risk_factors')}",
+        f"the {risk['disease'].n_unique()} selected diseases fall into {risk['cluster'].max()} clusters, {n_stable(tables, 'risk_factors')}",
         f"to put {test['n_fits']} fits into {test['n_clusters']} clusters",
         f"for {len(models)} of the 450 listed diseases, in {people(tables, 'biomarkers')} people",
         f"over {len(models)} diseases is {models['c_index'].mean():.2f} with biomarkers and {models['confounders_c_index'].mean():.2f} without",
@@ -78,6 +79,9 @@ def test_every_headline_at_full_size(full_size):
         f"{len(mapped)} mapped diseases fall into {mapped['cluster'].max()} clusters, {n_stable(tables, 'biomarkers')}",
         f"3,000 exposures against {scan['disease'].n_unique()} diseases found {(scan['q'] < 0.05).sum():,} associations in {len(scan):,} tests",
         f"The map held against comorbidity in other people: diseases that occur together share a cluster {scores['cohort_test']:.1f} times",
+        "Diseases: listed {} {} {} {}".format(
+            *(len(own.filter(sex=sex)) for own in (selection, symptoms) for sex in ("female", "male"))
+        ),
     ]
     assert [sentence for sentence in expected if sentence not in text] == []
 
@@ -118,9 +122,7 @@ def test_one_sex_and_two_diseases(tmp_path):
     text, tables = report_of(tmp_path), tables_of(tmp_path)
     assert "The cohort has 6,000 people, everyone in release 2020. All are women;" in text
     assert "for both listed diseases, in 6,000 people: 2 fits" in text and "is build, in both fits" in text
-    assert (
-        f"the 2 diseases that passed every test fall into {tables['cluster_choice']['n_clusters'][0]} cluster" in text
-    )
+    assert f"the 2 selected diseases fall into {tables['cluster_choice']['n_clusters'][0]} cluster" in text
     assert "both sexes, and" not in text and "Men (" not in text and "The map held" not in text
     sd = tables["risk_factor_terms"].filter(term="bmi")["sd"].item()
     drawn = Atlas(tmp_path / "results/2020").figure("hazard_ratios").datasets["rows"]

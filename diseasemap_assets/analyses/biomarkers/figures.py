@@ -50,7 +50,8 @@ def concordance(results: Results) -> Figure | None:
     diagonal = alt.Chart(alt.NamedData("ends")).mark_line(color=GREY, strokeDash=[4, 3]).encode(x, y)
     return Figure(
         "What the biomarkers add",
-        "Harrell's C in the test set, for each disease. Above the line, biomarkers improve prediction.",
+        "Harrell's C in the test set, for each disease. Above the line, biomarkers improve prediction. The test set "
+        "also weights the ridge models, which flatters them a little.",
         diagonal + points.encode(x, y, tooltip=tooltips(columns)),
         {"rows": rows, "ends": pl.DataFrame({"c_index": limits, "confounders_c_index": limits})},
         columns,

@@ -6,7 +6,7 @@ import polars as pl
 
 from diseasemap_assets.declarations.results import Results
 from diseasemap_assets.declarations.text import counted, p_value, part_of, share_of_listed
-from diseasemap_assets.modelling.cluster_views import how_many_are_stable, map_group
+from diseasemap_assets.modelling.cluster_views import how_many_are_stable, map_group, without_shared_effects
 
 from . import scan_views
 from .profiles import clusters_of
@@ -65,6 +65,7 @@ def map_headline(results: Results) -> Iterator[str]:
         f"By their biomarkers, {which} mapped diseases fall into {counted(summary['n_clusters'], map_group(results))}"
         f"{how_many_are_stable(clusters_of(results))}."
     )
+    yield from without_shared_effects(clusters_of(results))
     if not summary["is_better_than_null"]:
         yield summary["verdict"]
 

@@ -9,7 +9,7 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from diseasemap_assets.declarations.drawing import AT, CHARACTER_WIDTH, OWN_COLOUR, ZOOM, Drawing
+from diseasemap_assets.declarations.drawing import CHARACTER_WIDTH, OWN_COLOUR, ZOOM, Drawing
 from diseasemap_assets.declarations.figures import (
     BLUE,
     INK,
@@ -31,7 +31,7 @@ from diseasemap_assets.stats.arrays import Array
 from .map_layout import SIZE, apart, label_places, spacing_for
 from .profiles import cluster_labels, clusters_of, mapped_profiles
 
-MOST_IN_PAIRS, MOST_NAMED_ALONE = 4, 20
+MOST_IN_PAIRS, MOST_FULL_LABELS = 4, 24
 LABEL_CHARACTERS, LABEL_LINE = 28, 11.5
 ROOM_FOR_A_CODE, ROOM_FOR_A_NAME = 28, 80  # pixels between points
 
@@ -49,16 +49,22 @@ def _shortened(text: str) -> str:
     return f" {text[: LABEL_CHARACTERS - 1]}…" if len(text) > LABEL_CHARACTERS else f" {text}"
 
 
+def _has_room(results: Results, n_more: int = 0) -> bool:
+    return len(clusters_of(results)) + n_more <= MOST_FULL_LABELS
+
+
 def _labels(results: Results, rows: pl.DataFrame) -> Iterator[Label]:
     for cluster in sorted(clusters_of(results).values(), key=lambda cluster: -len(cluster.diseases)):
         kept_together = re.sub(r"(?<![,:]) ", "\u00a0", cluster.label)  # so that a line ends between two effects
         name = textwrap.wrap(kept_together, LABEL_CHARACTERS, break_long_words=False, break_on_hyphens=False)
-        choices = [[*name, _shortened(results.labels[cluster.diseases[0]])], name, [str(cluster.number)]]
+        with_example = [*name, _shortened(results.labels[cluster.diseases[0]])]
+        choices = [with_example] * _has_room(results) + [name, [str(cluster.number)]]
         points = rows.filter(cluster=cluster.number)["x", "y"].to_numpy()
         yield Label(
             points, choices, cluster_colour(cluster.number), {"cluster_page": cluster.page, "tip": cluster.label}
         )
-    if len(alone := rows.filter(pl.col("cluster").is_null())) <= MOST_NAMED_ALONE:
+    alone = rows.filter(pl.col("cluster").is_null())
+    if _has_room(results, len(alone)):
         for disease, label, x, y in alone["disease", "label", "x", "y"].rows():
             choices = [[_shortened(label)], [_shortened(disease)]]
             yield Label(np.array([[x, y]]), choices, cluster_colour(None), {"disease": disease, "tip": label})
@@ -101,7 +107,9 @@ def disease_map(results: Results) -> Figure | None:
     )
     columns = {"label": "Disease", "group": noun.title(), "stability": "Stability"}
     labels = _draw_labels(list(_labels(results, rows)), points)
-    layers = [layer.transform_filter("zoom < 2") for layer in labels.layers(clip=True)]
+    layers = [
+        layer.transform_filter("zoom < 2") for layer in labels.layers(clip=True, opacity=alt.expr("found ? 0.35 : 1"))
+    ]
     layers += _points(spacing_for(len(rows)), columns)
     width, height = SIZE.tolist()
     parameters = [alt.param(name, value) for name, value in zip(ZOOM, (1, width / 2, height / 2, ""), strict=True)]
@@ -112,7 +120,8 @@ def disease_map(results: Results) -> Figure | None:
     )
     if clusters:
         caption += f" Grey ones are in no {noun}." * (None in numbers)
-        caption += f" Distances between {noun}s mean nothing. {NAMING_RULE} Under it is the commonest disease."
+        caption += f" Distances between {noun}s mean nothing. {NAMING_RULE}"
+        caption += " Under it is the commonest disease." * _has_room(results)
         caption += f" {summary['verdict']}" * (not summary["is_better_than_null"])
     columns |= {"umap_1": "UMAP 1", "umap_2": "UMAP 2"}
     data = labels.data | {"rows": rows}
@@ -121,11 +130,13 @@ def disease_map(results: Results) -> Figure | None:
 
 def _points(spacing: float, columns: dict[str, str]) -> list[alt.Chart]:
     """The diseases, their names once there is room for them, and a ring round what the reader asked to find."""
-    base = (
-        alt.Chart(ROWS)
-        .transform_calculate(x="(datum.x - middle_x) * zoom + width / 2", y="(datum.y - middle_y) * zoom + height / 2")
-        .encode(*AT, tooltip=tooltips(columns))
-    )
+    # Not under the names x and y, as each change of view would then start from the last one's places.
+    seen_at = {
+        "seen_x": "(datum.x - middle_x) * zoom + width / 2",
+        "seen_y": "(datum.y - middle_y) * zoom + height / 2",
+    }
+    base = alt.Chart(ROWS).transform_calculate(**seen_at)
+    base = base.encode(alt.X("seen_x:Q", scale=None), alt.Y("seen_y:Q", scale=None), tooltip=tooltips(columns))
     size = f"pow({0.8 * spacing:.1f}, 2) * min(zoom, 2)"
     points = base.mark_point(filled=True, opacity=1, size=alt.expr(size), clip=True)
     room = f"zoom * {spacing:.1f}"
@@ -139,7 +150,7 @@ def _points(spacing: float, columns: dict[str, str]) -> list[alt.Chart]:
     )
     found = base.transform_filter("datum.disease === found")
     above: dict[str, Any] = {"fontSize": 11, "fontWeight": "bold", "dy": -17, "limit": 260, "clip": True}
-    above["align"] = alt.expr("datum.x < 130 ? 'left' : datum.x > width - 130 ? 'right' : 'center'")
+    above["align"] = alt.expr("datum.seen_x < 130 ? 'left' : datum.seen_x > width - 130 ? 'right' : 'center'")
     return [
         points.encode(OWN_COLOUR, alt.Shape("shape:N", scale=None)),
         names.encode(text="name:N"),

@@ -28,7 +28,7 @@ from .similarity import require_size
 
 FEWEST_DISEASES = 6
 CLUSTERED = "Its clusters are tighter than those in every draw from a continuum with the same correlations."
-CONTINUOUS = "The diseases form a continuum: the map's groups are regions of it, not separate clusters."
+CONTINUOUS = "There is no evidence of separate clusters: the diseases may form a continuum, with groups as its regions."
 
 
 @dataclass(frozen=True)

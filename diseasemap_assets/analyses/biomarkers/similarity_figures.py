@@ -18,7 +18,7 @@ from diseasemap_assets.stats.arrays import Array
 from .profiles import cluster_labels, clusters_of, similar_order
 
 SIDE, MOST_NAMED, MOST_NAMED_IN_A_CLUSTER, FEWEST_PIXELS = 420, 42, 46, 1600
-COLOUR = diverging("r", "Pearson correlation", 1)
+COLOUR = diverging("r", "Pearson correlation", 1, is_bound=True)
 COLUMNS = {"label": "Disease", "other": "Other disease", "r": "Correlation"}
 
 

@@ -37,7 +37,6 @@ from diseasemap_assets.modelling.cluster_views import (
 )
 from diseasemap_assets.modelling.fits import FitKey
 from diseasemap_assets.modelling.inputs import Inputs
-from diseasemap_assets.sources.blood_tests import BLOOD_TESTS
 
 from . import figures, findings, map_figures, network_figures, scan_views, similarity_figures, tables
 from .profiles import clusters_of, contrasts, is_of_scan
@@ -221,9 +220,8 @@ def neighbours(results: Results) -> Iterator[Neighbours]:
 
 def methods(results: Results) -> str:
     kept = results["biomarker_panel"].filter("is_kept")
-    titles = [BLOOD_TESTS[name].title if name in BLOOD_TESTS else name for name in kept["biomarker"]]
     logged = kept.filter("is_logged")["biomarker"].to_list()
-    return prose(Path(__file__).with_name("methods.txt"), results, panel=titles, logged=logged)
+    return prose(Path(__file__).with_name("methods.txt"), results, panel=kept["biomarker"].to_list(), logged=logged)
 
 
 VIEWS = Views(

@@ -9,13 +9,10 @@ import polars as pl
 from diseasemap_assets.declarations.figures import BLUE, ORANGE, ROWS, Figure, rule_at, tooltips
 from diseasemap_assets.declarations.results import Results
 
+from .tables import SOURCE_WORDS, source_name
+
 N_BINS = 48
-SOURCE_WORDS = {"cohort": "the whole cohort", "cohort_test": "the cohort's test set"}
 HEADER = alt.Header(labelExpr="split(datum.value, '; ')")
-
-
-def source_name(source: str) -> str:
-    return SOURCE_WORDS.get(source, source)
 
 
 def _binned(points: pl.DataFrame) -> pl.DataFrame:

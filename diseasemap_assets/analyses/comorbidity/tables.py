@@ -17,6 +17,7 @@ from diseasemap_assets.declarations.tables import table
 from diseasemap_assets.modelling.tables import OF_BOTH_PROFILES
 
 SOURCE = own_text("cohort, cohort_test, or the name of a discharge database.")
+SOURCE_WORDS = {"cohort": "the whole cohort", "cohort_test": "the cohort's test set"}
 _SCORE = {
     "auc": share("The mean true match rate over the grid of thresholds."),
     "baseline_auc": share("The mean true match rate under the baseline."),
@@ -25,6 +26,10 @@ _SCORE = {
     "null_high": number("Their 97.5th percentile. A score between the two is within chance.", 0, null=True),
     "p": share("The share of baseline draws that did as well, counting the real one."),
 }
+
+
+def source_name(source: str) -> str:
+    return SOURCE_WORDS.get(source, source)
 
 
 def _in_its_source(column: str) -> CasesIn:

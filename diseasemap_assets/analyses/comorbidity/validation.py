@@ -15,6 +15,7 @@ from diseasemap_assets.stats.match_rate import MIN_PAIRS, MatchRate
 from diseasemap_assets.stats.partitions import mates, permutation_p
 
 from .settings import ComorbiditySettings
+from .tables import source_name
 
 
 def sources_behind(has_test_set: bool) -> list[str]:
@@ -93,7 +94,8 @@ def validate(
         first, second = own.select(pl.col("disease_a", "disease_b").cast(pl.Enum(names)).to_physical()).to_numpy().T
         if (rate := MatchRate.of(first, second, own["association"].to_numpy())) is None:
             result.notes.append(
-                f"{source} has fewer than {MIN_PAIRS} pairs with a positive association, so it has no score."
+                f"In {source_name(source)}, fewer than {MIN_PAIRS} pairs have a positive association, so the map has "
+                "no score there."
             )
             continue
         is_shared = pl.col("disease").is_in(names)

@@ -25,7 +25,7 @@ from diseasemap_assets.modelling.inputs import Inputs
 from diseasemap_assets.sources.nis.reader import read_nis
 
 from . import figures
-from .figures import SOURCE_WORDS, source_name
+from .tables import SOURCE_WORDS, source_name
 
 MOST_DISCORDANT, ALPHA = 15, 0.05
 BASELINES = {
@@ -123,6 +123,7 @@ def _similarity_table(results: Results) -> TextTable:
         results,
         "Are similar diseases comorbid?",
         _with_source_words(results.shown("similarity_and_comorbidity")),
+        note="A discordant pair is similar, but comorbid in no source at all.",
         source="Source",
         is_independent="Independent",
         n_pairs="Pairs",
@@ -209,7 +210,7 @@ def neighbours(results: Results) -> Iterator[Neighbours]:
 
 VIEWS = Views(
     findings,
-    parts=[Part("comorbidity", "Validation", "Validation against comorbidity", blocks, verdict)],
+    parts=[Part("validation", "Validation", "Validation against comorbidity", blocks, verdict)],
     figures={
         "similarity_against_comorbidity": figures.similarity_against_comorbidity,
         "prevalence_by_source": figures.prevalence_by_source,

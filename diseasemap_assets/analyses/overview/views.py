@@ -42,7 +42,7 @@ def _who_they_are(results: Results) -> str:
     else:
         has_others = results["baseline_characteristics"].filter(variable="entry_age")["n"].null_count()
         sexes = f"{'Nearly all' if has_others else 'All'} are {SEX_WORDS[ages['sex'][0]]}"
-    return f" {sexes}; on average they entered at age {age:.0f} and were followed for {follow_up:.1f} years."
+    return f" {sexes}; on average they entered at age {age:.1f} and were followed for {follow_up:.1f} years."
 
 
 def blocks(results: Results) -> Iterator[Block]:

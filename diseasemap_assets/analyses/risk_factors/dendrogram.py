@@ -1,7 +1,7 @@
 """The dendrogram, with each fit's profile beside its leaf: whole, and for one cluster."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import altair as alt
 import polars as pl
@@ -99,7 +99,7 @@ def _name_leaves(drawing: Drawing, leaves: pl.DataFrame, x: float, step: float, 
 
 
 def _heat(results: Results) -> alt.Chart:
-    beside_headings = {"orient": "none", "legendX": _right_of_heat(results) + 150, "legendY": -52}
+    beside_headings: dict[str, Any] = {"orient": "none", "legendX": _right_of_heat(results) + 150, "legendY": -52}
     colour = diverging("log_hr", "Log hazard ratio", typical_limit(_profiles(results)["log_hr"]), **beside_headings)
     return alt.Chart(ROWS).mark_rect().encode(*AT, colour, x2="x2:Q", y2="y2:Q", tooltip=tooltips(COLUMNS))
 

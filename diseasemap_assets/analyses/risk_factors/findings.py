@@ -6,7 +6,7 @@ import polars as pl
 
 from diseasemap_assets.declarations.results import Results
 from diseasemap_assets.declarations.text import counted, p_value, part_of, share_of_listed
-from diseasemap_assets.modelling.cluster_views import how_many_are_stable
+from diseasemap_assets.modelling.cluster_views import how_many_are_stable, without_shared_effects
 
 from . import tables
 from .dendrogram import clusters_of
@@ -63,10 +63,11 @@ def clusters(results: Results) -> Iterator[str]:
     if choice := results.row("cluster_choice"):
         n_clustered = _n_diseases(results, "clustered")
         yield (
-            f"By their risk factors, the {counted(n_clustered, 'disease')} that passed every test "
+            f"By their risk factors, the {counted(n_clustered, 'selected disease')} "
             f"{'falls' if n_clustered == 1 else 'fall'} into {counted(choice['n_clusters'], 'cluster')}"
             f"{how_many_are_stable(clusters_of(results))}."
         )
+        yield from without_shared_effects(clusters_of(results))
     elif results.has("disease_selection"):
         yield "Too few diseases passed every test to be clustered by their risk factors."
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from diseasemap_assets.declarations.columns import SEXES
 from diseasemap_assets.declarations.rows import Row, Rows
+from diseasemap_assets.declarations.text import counted
 from diseasemap_assets.modelling.cox import CoxEstimate, CoxFits
 from diseasemap_assets.modelling.fits import FIT_FAILED, TOO_FEW_CASES, Fit, FitKey, estimates_of
 from diseasemap_assets.outcomes.selection import NOT_COMPARABLE
@@ -51,7 +52,7 @@ def select(
     _exclude_one_sex_only(remaining(*SEXES), rows)
     tests = sex_tests(estimates_of(fits), sorted({row["disease"] for row in remaining(*SEXES)}), profile)
     for test in tests:
-        family = f"q = {test['q']:.2g} among {len(tests)} diseases"
+        family = f"q = {test['q']:.2g} among {counted(len(tests), 'disease')}"
         if test["q"] < settings.alpha:
             status, reason = "sex_difference", f"Its profile differs between women and men ({family})."
         else:
@@ -144,7 +145,7 @@ def _exclude_one_sex_only(passed: Rows, rows: Mapping[FitKey, Row]) -> None:
         if twin is None:
             row.update(status="one_sex_only", reason="It passed every test, but it applies to one sex only.")
         elif "status" in twin:
-            reason = f"It passed every test, but the {twin['sex']} fit stopped at {twin['status']}."
+            reason = f"It passed every test, but the {twin['sex']} fit is left out: {twin['status'].replace('_', ' ')}."
             row.update(status="one_sex_only", reason=reason)
 
 

@@ -62,7 +62,8 @@ def selection_table(results: Results) -> TextTable:
     episodes = {SEX_WORDS[row["sex"]].title(): row for row in results.shown("episode_counts").to_dicts()}
     note = "As Table 1 of Webster et al. Each row meets its own rule and those above it."
     if len(symptoms := fits.filter(chapter=SYMPTOMS)):
-        groups["R-coded symptoms, in both"] = symptoms
+        for sex, words in SEX_WORDS.items():
+            groups |= {f"R-coded, in {words}": symptoms.filter(sex=sex)} if words.title() in groups else {}
         note += " R codes are symptoms and signs of unknown cause; those that pass have risk factors like a disease's."
     rows = [
         [f"Episodes: {rule}", *(episodes.get(name, {}).get(column, "") for name in groups)]

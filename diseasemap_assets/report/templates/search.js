@@ -2,34 +2,34 @@
 const MOST_MATCHES = 12;
 const KINDS = ["disease", "exposure", "cluster"];
 
-// British and American spellings, accents and punctuation all come to the same.
+// British and American spellings, accents, punctuation and plurals all come to the same.
 function wordsOf(text) {
   const bare = text.normalize("NFD").toLowerCase().replace(/\p{M}|['’]/gu, "");
-  return bare.replace(/[ao]e/g, "e").replaceAll("our", "or").match(/[\p{L}\p{N}]+/gu) ?? [];
+  const plain = bare.replace(/[ao]e/g, "e").replaceAll("our", "or").replace(/(?<=\p{L}{3})s\b/gu, "");
+  return plain.replace(/\btype ii\b/, "type 2").replace(/\btype i\b/, "type 1").match(/[\p{L}\p{N}]+/gu) ?? [];
 }
 const asCode = (text) => text.toUpperCase().replace(/[.\s]/g, "");
 
 let index = null;
 function indexOfPages() {
-  return (index ??= data.pages.map(([address, kind, title, about, otherNames, codes]) => ({
-    address, kind, title, about, otherNames,
+  return (index ??= data.pages.map(([address, kind, title, about, otherNames, codes, nPeople]) => ({
+    address, kind, title, about, nPeople,
     key: asCode(parsed(address).key),
     codes: codes.map(asCode),
-    titleWords: wordsOf(title),
     words: wordsOf([title, ...otherNames].join(" ")),
-    phrases: [title, ...otherNames].map((name) => wordsOf(name).join(" ")),
+    phrases: [title, ...otherNames].map((name) => wordsOf(name).join("")),
   })));
 }
 
 // Lower is better, and Infinity is no match.
 function rankOf(page, query, code, words) {
-  if (page.title === query || page.key === code) return 0;
+  if (page.title === query || (code && page.key === code)) return 0;
   if (/^[A-Z]?\d/.test(code)) {
     if (page.codes.some((own) => code.startsWith(own) && /^[A-Z]?\d[\dA-Z]{0,5}$/.test(code))) return 1;
     if (page.codes.some((own) => own.startsWith(code))) return 2;
   }
   if (!words.length) return page.title.includes(query) ? 3 : Infinity;
-  if (page.phrases.includes(words.join(" "))) return 3;
+  if (page.phrases.includes(words.join(""))) return 3;
   if (words.every((word) => page.words.includes(word))) return 4;
   if (words.every((word) => page.words.some((own) => own.startsWith(word)))) return 5;
   return words.every((word) => word.length > 3 && page.words.some((own) => own.includes(word))) ? 6 : Infinity;
@@ -42,8 +42,12 @@ function matchesOf(text) {
   const ranked = indexOfPages().map((page) => [rankOf(page, query, code, words), page]).filter(([rank]) => rank < Infinity);
   // A cluster is named after exposures, so it comes after whatever else matches.
   const order = ([rank, page]) => (page.kind === "cluster") * 100 + rank * 10 + KINDS.indexOf(page.kind);
-  const byLength = ([rank, a], [, b]) => (rank > 2 ? a.titleWords.length - b.titleWords.length : 0);
-  return ranked.sort((a, b) => order(a) - order(b) || byLength(a, b)).map(([, page]) => page);
+  const likelier = ([rank, a], [, b]) => (rank > 2 ? b.nPeople - a.nPeople || a.title.length - b.title.length : 0);
+  return ranked.sort((a, b) => order(a) - order(b) || likelier(a, b)).map(([, page]) => page);
+}
+
+function pageWithCode(kind, key) {
+  return matchesOf(key).find((page) => page.kind === kind && rankOf(page, key, asCode(key), wordsOf(key)) < 2);
 }
 
 const search = byId("search");

@@ -27,7 +27,10 @@ function articlesOf({ kind, key, name }) {
     })));
     return [first, ...others];
   }
-  if (sources.has(name)) return [article(sources.get(name))];
+  // An address that was typed may have a code in another spelling, or a part of the disease's.
+  const meant = sources.has(name) ? null : pageWithCode(kind, key);
+  const source = sources.get(meant ? parsed(meant.address).name : name);
+  if (source) return [article(source)];
   const missing = key ? `This atlas has no ${kind} named ${key}` : `This atlas has no view named ${kind}`;
   return [element("article", {}, element("h1", {}, missing), element("p", {}, "Try the search, or the links to the views."))];
 }

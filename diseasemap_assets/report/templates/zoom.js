@@ -27,8 +27,9 @@ function zoomControls(chart, { view, rows }, choices) {
   function zoomBy(factor) {
     const found = rowsFound(view.signal("found"));
     const [zoom, ...middle] = now();
-    if (zoom === 1 && found.length) return look(factor, ...middleOf(found));
-    return look(zoom * factor, ...middle);
+    const [x, y] = middleOf(found);
+    const isInView = Math.abs(x - middle[0]) * zoom < width / 2 && Math.abs(y - middle[1]) * zoom < height / 2;
+    return look(zoom * factor, ...(isInView ? [x, y] : middle));
   }
 
   // From the pointer's place on the screen to the figure's own pixels.
@@ -85,7 +86,12 @@ function zoomControls(chart, { view, rows }, choices) {
     element("label", {}, "Find ", input), list,
     button("+", () => zoomBy(2), { ariaLabel: "Zoom in", title: "Zoom in, or hold Ctrl and scroll. Then drag to move." }),
     button("\u2212", () => zoomBy(0.5), { ariaLabel: "Zoom out", title: "Zoom out" }),
-    button("Reset", () => look(1, 0, 0)),
+    button("Reset", () => {
+      input.value = answer.textContent = "";
+      remember("find", "");
+      view.signal("found", "");
+      look(1, 0, 0);
+    }),
     answer,
   );
 }
