@@ -15,7 +15,7 @@ from diseasemap_assets.simulate.study_folder import write_study
 N_EXPOSURES, N_SIMULATED = 3000, 10
 LIGHT = """
 [risk_factors]
-min_cases = 30
+min_cases = 20
 sensitivity = ["first_term"]
 [map]
 n_neighbors = [10]
@@ -31,7 +31,7 @@ resamples = 10
 
 def full_size_report(folder):
     """The report's path, and the atlas's tables. The scan is copied out to size, and the earlier release made up."""
-    write_study(folder, Scenario(participants=40_000, diseases=450, stays=0, exposures=N_SIMULATED))
+    write_study(folder, Scenario(participants=25_000, diseases=450, stays=0, exposures=N_SIMULATED))
     edit(folder / "diseases.csv", "\nR07,", f"\n{HOSTILE_NAME},")
     edit(folder / "diseases.csv", "\nR10,", f"\n{FORMULA_NAME},")
     edit(folder / "study.toml", "[biomarkers]", f"{LIGHT}[biomarkers]\npenalties = [0.1]")

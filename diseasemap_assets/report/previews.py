@@ -14,5 +14,5 @@ def preview(name: str, results: Results) -> str | None:
     if (figure := figure_named(name, results)) is None:
         return None
     first, *_ = figure.members(results.is_simulated).values()
-    picture = vl_convert.vegalite_to_png(figure.specification(first), scale=1.25)
+    picture = vl_convert.vegalite_to_png(figure.specification(first))
     return f"![{figure.title}](data:image/png;base64,{base64.b64encode(picture).decode()})\n\n{figure.caption}"

@@ -181,7 +181,8 @@ def test_a_link_survives_back_and_a_reload(page):
     ],
 )
 def test_a_click_in_a_figure_opens_what_it_shows(view, name, marks, field, page):
-    mark = figure(visit(page, view), name).locator(marks).last
+    drawn = figure(visit(page, view), name).locator(marks)
+    mark = drawn.nth(drawn.evaluate_all("(all, field) => all.findLastIndex((it) => it.__data__.datum[field])", field))
     key = mark.evaluate("(node, field) => node.__data__.datum[field]", field)
     mark.click()
     assert settled(page).url.endswith(f"#{field.removesuffix('_page')}={quote(key, safe=':')}")

@@ -65,7 +65,7 @@ def test_every_headline_at_full_size(full_size):
     pairs = tables["biomarker_correlations"]
     symptoms = selection.join(tables["diseases"].filter(chapter="R00-R99").select("disease"), on="disease")
     expected = [
-        f"The cohort has {people(tables, 'cohort')} of the 40,000 people",
+        f"The cohort has {people(tables, 'cohort')} of the 25,000 people",
         f"{ages['n'][0] / ages['n'].sum():.0%} are women; on average they entered at age {np.average(ages['mean'], weights=ages['n']):.1f}",
         f"for {fitted['disease'].n_unique()} of the 450 listed diseases, in {people(tables, 'risk_factors')} people: {len(fitted)} fits",
         f"in {raised['term'].value_counts()['count'].max()} of {len(fitted)} fits",
