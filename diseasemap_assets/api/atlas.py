@@ -10,7 +10,8 @@ import polars as pl
 from diseasemap_assets.atlas.disclosure import opened
 from diseasemap_assets.atlas.file import AtlasFile
 from diseasemap_assets.atlas.tables import PUBLISHED
-from diseasemap_assets.plumbing.errors import StudyError, unknown_name
+from diseasemap_assets.declarations.text import unknown_name
+from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.report import findings as wording
 from diseasemap_assets.report.catalogue import EVERY_FIGURE, drawn, figure_named
 from diseasemap_assets.report.changes import changes_text

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from diseasemap_assets.declarations.naming import Naming
+from diseasemap_assets.declarations.naming import Naming, variable_of
 from diseasemap_assets.sources.blood_tests import BLOOD_TESTS
 
 TITLES = {name: re.sub(r" \(\w+cyte\)", "", test.title).replace("phill", "phil") for name, test in BLOOD_TESTS.items()}
@@ -47,7 +47,7 @@ def naming_of(variables: Mapping[str, Mapping[str, Any]], standard_units: Mappin
     """`variables` is [variables] of study.toml, whose titles and units come first."""
     own_titles = {name: own["title"] for name, own in variables.items() if own.get("title")}
     own_units = {name: own["unit"] for name, own in variables.items() if own.get("unit") is not None}
-    brief = {term: title for term, title in BRIEF_TITLES.items() if term.partition("=")[0] not in own_titles}
+    brief = {term: title for term, title in BRIEF_TITLES.items() if variable_of(term) not in own_titles}
     units = {name: _typeset(unit) for name, unit in standard_units.items() if unit != "ratio"}
     return Naming(TITLES | own_titles, brief, UNITS_OF_THE_COHORT | units | own_units)
 

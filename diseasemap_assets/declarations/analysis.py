@@ -8,6 +8,7 @@ import polars as pl
 
 from .blocks import Block, Link, Page, TextTable
 from .figures import Figure
+from .naming import in_words
 from .needs import Needs
 from .results import Results
 from .rows import Row
@@ -49,7 +50,7 @@ class Standing:
     @classmethod
     def of(cls, fit: Row, analysis: str, more: str = "", cluster: Sequence[str | Link] = ()) -> Standing:
         cases = "" if fit["n_cases"] is None else f"{fit['n_cases']} of {fit['n_participants']}"
-        return cls(fit["disease"], analysis, fit["status"].replace("_", " "), cases, fit["reason"] + more, cluster)
+        return cls(fit["disease"], analysis, in_words(fit["status"]), cases, fit["reason"] + more, cluster)
 
 
 @dataclass(frozen=True)

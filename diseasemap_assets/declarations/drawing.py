@@ -15,7 +15,6 @@ from .rows import Rows
 LINE_HEIGHT, CHARACTER_WIDTH = 12, 5.2  # of 10-pixel text, the second on average
 AT = (alt.X("x:Q", scale=None), alt.Y("y:Q", scale=None))
 OWN_COLOUR = alt.Color("colour:N", scale=None)
-TIP = alt.Tooltip("tip:N")
 # What the page's controls set: the magnification, the point in the middle, and the disease or cluster to mark.
 ZOOM = ("zoom", "middle_x", "middle_y", "found")
 

@@ -108,12 +108,15 @@ class Figure:
     def rounded(self) -> dict[str, pl.DataFrame]:
         return {name: frame.with_columns(pl.selectors.float().round_sig_figs(4)) for name, frame in self.data.items()}
 
-    def members(self, is_simulated: bool) -> dict[str, Member]:
-        """In the order of `names`, and then of the rows."""
+    @cached_property
+    def keys(self) -> dict[str, None]:
+        """Of its members: in the order of `names`, and then of the rows."""
         present = dict.fromkeys(map(str, self.data["rows"][self.by].unique(maintain_order=True)) if self.by else [""])
-        keys = dict.fromkeys(key for key in self.names if key in present) | present
+        return dict.fromkeys(key for key in self.names if key in present) | present
+
+    def members(self, is_simulated: bool) -> dict[str, Member]:
         members, suffixes = {}, set()
-        for number, key in enumerate(keys, 1):
+        for number, key in enumerate(self.keys, 1):
             name = self.names.get(key, key)
             subtitle = " ".join(filter(None, [self.details.get(key), "Simulated data." * is_simulated]))
             title = {"text": textwrap.wrap(self.title.replace("{}", name), self.width // 7, max_lines=3)}

@@ -1,10 +1,13 @@
 """The wording of numbers, and prose from templates."""
 
+import difflib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
+
+from diseasemap_assets.plumbing.errors import StudyError
 
 from .results import Results
 
@@ -53,6 +56,12 @@ def share_of_listed(n: int, base: int) -> str:
 
 def first_few(names: Sequence[str], limit: int = 10) -> str:
     return ", ".join([*names[:limit], "..."] if len(names) > limit else names)
+
+
+def unknown_name(kind: str, name: str, known: list[str]) -> StudyError:
+    close = difflib.get_close_matches(str(name), known, n=1)
+    hint = f"Did you mean {close[0]}?" if close else f"There are: {first_few(known) or 'none'}"
+    return StudyError(f"There is no {kind} named {name}. {hint}")
 
 
 def prose(template: Path, results: Results, **values: Any) -> str:

@@ -19,9 +19,16 @@ from diseasemap_assets.declarations.figures import (
 )
 from diseasemap_assets.declarations.results import Results
 from diseasemap_assets.outcomes.vocabularies.icd10 import CHAPTER_TITLES
+from diseasemap_assets.stats.distances import Z_95
 
 RAISED, LOWERED, UNCLEAR = "Raised hazard", "Lowered hazard", "Not significant"
 MOST_CHAPTERS = 30
+
+
+def ratios() -> dict[str, pl.Expr]:
+    """The hazard ratio and the ends of its 95% interval, from `log_hr` and `se`."""
+    ends = {"hr": 0, "low": -Z_95, "high": Z_95}
+    return {name: (pl.col("log_hr") + z * pl.col("se")).clip(-20, 20).exp() for name, z in ends.items()}
 
 
 def direction(is_clear: pl.Expr | bool = True) -> pl.Expr:

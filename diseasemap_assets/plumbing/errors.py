@@ -1,12 +1,10 @@
 """The two ways in which work stops short on purpose."""
 
-import difflib
 import errno
 import os
 import traceback
 from pathlib import Path
 
-MOST_NAMES = 10
 # Libraries pass the system's words on in errors of their own. The last two are SQLite's.
 NO_SPACE = (
     *(os.strerror(number) for number in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)),
@@ -46,12 +44,4 @@ def safe_message(error: BaseException) -> str:
     return (
         f"Unexpected {type(error).__name__} at {trail}. Its text is withheld because it could quote participants' "
         "data; set DISEASEMAP_DEBUG=1 to see it."
-    )
-
-
-def unknown_name(kind: str, name: str, known: list[str]) -> StudyError:
-    close = difflib.get_close_matches(str(name), known, n=1)
-    some = ", ".join([*known[:MOST_NAMES], "..."] if len(known) > MOST_NAMES else known) or "none"
-    return StudyError(
-        f"There is no {kind} named {name}. " + (f"Did you mean {close[0]}?" if close else f"There are: {some}")
     )

@@ -20,7 +20,7 @@ PAPER_TABLES = {name: make for analysis in ANALYSES for name, make in analysis.v
 def figure_named(name: str, results: Results) -> Figure | None:
     """None if there is nothing to draw."""
     figure = EVERY_FIGURE[name](results)
-    return figure if figure and figure.members(results.is_simulated) else None
+    return figure if figure and figure.keys else None
 
 
 @once

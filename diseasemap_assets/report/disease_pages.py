@@ -20,10 +20,10 @@ N_NEIGHBOURS, MOST_CODES_SHOWN, MOST_CODES_TITLED = 8, 30, 40
 
 
 def disease_pages(results: Results) -> Iterator[Page]:
-    standings, rankings = _standings(results), _rankings(results)
+    excluded = results["selected_codes"].filter(is_selected=False).drop_nulls("disease")
+    standings, rankings = _standings(results, excluded), _rankings(results)
     vocabulary = VOCABULARIES[results.release_settings["coding"]]
     about = {row["disease"]: row for row in results.shown("diseases").to_dicts()}
-    excluded = results["selected_codes"].filter(is_selected=False).drop_nulls("disease")
     listed_codes = dict(excluded.group_by("disease").agg(pl.col("code").unique().sort()).iter_rows())
     listed_codes |= {name: row["codes"].split(vocabulary.separator) for name, row in about.items()}
 
@@ -40,9 +40,8 @@ def disease_pages(results: Results) -> Iterator[Page]:
         )
 
 
-def _standings(results: Results) -> Mapping[str, list[Standing]]:
+def _standings(results: Results, excluded: pl.DataFrame) -> Mapping[str, list[Standing]]:
     standings = defaultdict(list)
-    excluded = results["selected_codes"].filter(is_selected=False).drop_nulls("disease")
     for name, reason in excluded.unique("disease", keep="first")["disease", "reason"].rows():
         standings[name].append(Standing(name, "Disease list", "excluded", "", f"Reason: {reason}."))
     for analysis in ANALYSES:

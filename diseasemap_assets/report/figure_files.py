@@ -10,7 +10,7 @@ from PIL import Image
 
 from diseasemap_assets.declarations.figures import Figure, Member
 from diseasemap_assets.declarations.results import Results
-from diseasemap_assets.plumbing.errors import unknown_name
+from diseasemap_assets.declarations.text import unknown_name
 from diseasemap_assets.plumbing.progress import Progress
 
 from .catalogue import DISEASE_FIGURES, EXPOSURE_FIGURES, drawn

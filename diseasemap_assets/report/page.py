@@ -87,14 +87,15 @@ def report_page(results: Results) -> str:
         environment.tests[kind.__name__] = lambda value, kind=kind: isinstance(value, kind)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False, "ensure_ascii": False}
     figures, views, pages = drawn(results), list(_views(results)), _pages(results)
-    members = {name: figure.members(results.is_simulated) for name, figure in figures.items()}
     to_search = [
         [each.address, each.kind, each.title, each.about, each.other_names, each.codes, each.n_people]
         for each in pages.values()
     ]
 
     def can_draw(picture: Picture) -> bool:
-        return picture.figure in members and (picture.member is None or picture.member in members[picture.figure])
+        if picture.figure not in figures:
+            return False
+        return picture.member is None or picture.member in figures[picture.figure].keys
 
     return environment.get_template("report.html").render(
         results=results,

@@ -160,4 +160,4 @@ def test_names_are_text_in_folders_and_columns(tmp_path):
         and "*" in table(folder, "biomarker_profiles")["biomarker"]
     )
     # Dagster would log to the console, and write a telemetry id, if it had lost its settings.
-    assert " - dagster - " not in output and not list(tmp_path.rglob(".telemetry"))
+    assert "DEBUG" not in output and " - dagster - " not in output and not list(tmp_path.rglob(".telemetry"))

@@ -107,7 +107,7 @@ def test_two_runs_at_once_beside_a_notebook_that_writes_to_the_atlas(small, undi
         runs = [start("run", small), start("run", small)]
         outputs = [process.communicate()[0] for process in runs]
         assert [process.returncode for process in runs] == [0, 0], outputs
-        assert not any(" - dagster - " in output or "Warning" in output for output in outputs)
+        assert not any("DEBUG" in output or " - dagster - " in output or "Warning" in output for output in outputs)
         assert_same(results_of(small), undisturbed)
         notebook.communicate(b"\n")
     assert_same(results_of(small), undisturbed)

@@ -89,6 +89,8 @@ def test_every_view_draws_all_its_figures_within_the_window(width, page):
         )
         assert [name for name, right in shown if right > width] == []
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+        overflows = page.locator(".chart").evaluate_all("(all) => all.map((it) => it.scrollWidth - it.clientWidth)")
+        assert not any(overflows), address
         seen |= {name for name, _ in shown}
     assert len(seen) > 25
     page.fill("#search", "disease")

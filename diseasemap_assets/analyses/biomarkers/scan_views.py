@@ -24,9 +24,9 @@ from diseasemap_assets.modelling.exposure_figures import (
     across_chapters,
     by_direction,
     direction,
+    ratios,
     with_chapters,
 )
-from diseasemap_assets.stats.distances import Z_95
 
 from .profiles import scan_units
 from .tables import SCAN_ALPHA
@@ -36,15 +36,10 @@ IS_FOUND = pl.col("q") < SCAN_ALPHA
 COLUMNS = {"n_cases": "Cases", "hr": "Hazard ratio", "low": "95% from", "high": "95% to", "p": "p", "q": "q"}
 
 
-def _ratios() -> dict[str, pl.Expr]:
-    ends = {"hr": 0, "low": -Z_95, "high": Z_95}
-    return {name: (pl.col("log_hr") + z * pl.col("se")).clip(-20, 20).exp() for name, z in ends.items()}
-
-
 @once
 def _pairs(results: Results) -> pl.DataFrame:
     """Cut to a few digits, as the report holds every one."""
-    scan = results["exposure_scan"].filter(pl.col("p").rank("ordinal") <= MOST_PAIRS).with_columns(**_ratios())
+    scan = results["exposure_scan"].filter(pl.col("p").rank("ordinal") <= MOST_PAIRS).with_columns(**ratios())
     rows = scan.select(
         *("disease", "exposure", "n_cases"),
         direction(IS_FOUND),
@@ -141,7 +136,7 @@ def blocks(results: Results) -> Iterator[Block]:
     yield table_of(
         results,
         "The strongest associations",
-        strongest.with_columns(**_ratios(), per=pl.col("exposure").replace(scan_units(results))),
+        strongest.with_columns(**ratios(), per=pl.col("exposure").replace(scan_units(results))),
         limit=MOST_ROWS,
         disease="Disease",
         exposure="Exposure",

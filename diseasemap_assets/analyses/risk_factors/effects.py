@@ -22,6 +22,7 @@ from diseasemap_assets.modelling.exposure_figures import (
     across_chapters,
     direction,
     directions_chart,
+    ratios,
     with_chapters,
 )
 from diseasemap_assets.stats.distances import Z_95
@@ -48,8 +49,6 @@ def effects(results: Results) -> pl.DataFrame:
         .join(results["risk_factor_terms"].select("term", "position"), on="term")
         .join(results["disease_selection"].select("disease", "sex", "n_cases"), on=["disease", "sex"])
     )
-    ends = {"hr": 0, "low": -Z_95, "high": Z_95}
-    ratios = {name: (pl.col("log_hr") + z * pl.col("se")).clip(-20, 20).exp() for name, z in ends.items()}
     rows = estimates.sort("disease", "position", "sex").select(
         "disease",
         "position",
@@ -59,7 +58,7 @@ def effects(results: Results) -> pl.DataFrame:
         name="term",
         term=pl.col("term").replace(contrasts(results)),
         exposure=pl.col("term").replace({term: variable_of(term) for term in contrasts(results)}),
-        **ratios,
+        **ratios(),
     )
     return with_chapters(results, rows)
 

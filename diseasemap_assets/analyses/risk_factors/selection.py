@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from diseasemap_assets.declarations.columns import SEXES
+from diseasemap_assets.declarations.naming import in_words
 from diseasemap_assets.declarations.rows import Row, Rows
 from diseasemap_assets.declarations.text import counted
 from diseasemap_assets.modelling.cox import CoxEstimate, CoxFits
@@ -145,7 +146,7 @@ def _exclude_one_sex_only(passed: Rows, rows: Mapping[FitKey, Row]) -> None:
         if twin is None:
             row.update(status="one_sex_only", reason="It passed every test, but it applies to one sex only.")
         elif "status" in twin:
-            reason = f"It passed every test, but the {twin['sex']} fit is left out: {twin['status'].replace('_', ' ')}."
+            reason = f"It passed every test, but the {twin['sex']} fit is left out: {in_words(twin['status'])}."
             row.update(status="one_sex_only", reason=reason)
 
 
