@@ -1,8 +1,9 @@
 -- The first record of each code that can end follow-up in the risk-factor atlas, in order of chapter for speed.
--- Those from the crosswalk are all on or before entry, so they only leave people out.
-select member, chapter, code, min(age_days) as age_days
+-- An ICD-9 record counts only on or before entry, in each chapter that the crosswalk leads it to.
+select member, chapter, category, code_id, min(age_days) as age_days
 from diagnoses
-join codes using (code)
-where origin in ('diagnosis', 'crosswalk') and (is_primary or not $is_primary_only)
+join chapter_codes using (code_id)
+join cohort using (member)
+where (is_primary or not $is_primary_only) and (age_days <= entry_age_days or not is_by_crosswalk)
 group by all
 order by chapter

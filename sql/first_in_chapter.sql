@@ -2,7 +2,7 @@
 -- chapter, listed or not, or at their first cancer. They are a case of each disease diagnosed on that day.
 -- A stop on or before entry leaves the person out. People with no stop have no row.
 with in_chapter as (
-    select member, code, age_days from candidates where chapter in (select unnest($chapters::varchar[]))
+    select member, code_id, age_days from candidates where chapter in (select unnest($chapters::varchar[]))
 ),
 stops as (
     select member, min(age_days) as age_days
@@ -18,7 +18,7 @@ stops as (
 cases as (
     select distinct member, age_days, disease
     from in_chapter
-    join disease_codes using (code)
+    join disease_codes using (code_id)
     where disease in (select unnest($diseases::varchar[]))
 )
 select member, age_days, disease

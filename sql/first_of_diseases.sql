@@ -1,5 +1,5 @@
 -- Each person's first diagnosis of any of these diseases, among those that can end follow-up.
 select member, min(age_days) as age_days
 from candidates
-where code in (select code from disease_codes where disease in (select unnest($diseases::varchar[])))
+where code_id in (select code_id from disease_codes where disease in (select unnest($diseases::varchar[])))
 group by member

@@ -9,12 +9,14 @@ from diseasemap_assets.study.settings import settings_model
 
 from .biomarkers import BIOMARKERS
 from .comorbidity import COMORBIDITY
+from .outcome_counts import OUTCOME_COUNTS
 from .overview import OVERVIEW
 from .risk_factors import RISK_FACTORS
 
 # In running order: each may read the tables of those before it.
 ANALYSES = [
     OVERVIEW,
+    OUTCOME_COUNTS,
     RISK_FACTORS,
     BIOMARKERS,
     COMORBIDITY,
@@ -30,4 +32,4 @@ def open_study(path: str | Path) -> StudyFolder:
 
 
 def plan_of(study: StudyFolder) -> Plan:
-    return Plan([analysis.needs(study.settings) for analysis in ANALYSES])
+    return Plan.of([analysis.needs(study.settings) for analysis in ANALYSES])

@@ -16,22 +16,32 @@ from diseasemap_assets.plumbing.progress import Progress
 from diseasemap_assets.sources.manifests import verify_manifests
 from diseasemap_assets.study.folder import Release, StudyFolder
 
+MOST_LINES = 80
+
 
 class Checked(dict[str, pl.DataFrame]):
     """A table for each heading that `diseasemap check` prints, with the columns `finding` and `n`."""
 
-    def __init__(self, release: Release, sections: Mapping[str, Lines]) -> None:
+    def __init__(self, release: Release, sections: Mapping[str, Lines], outcome_counts: pl.DataFrame) -> None:
         schema = {"finding": pl.String, "n": pl.Int64}
         super().__init__({heading: pl.DataFrame(lines, schema, orient="row") for heading, lines in sections.items()})
+        self.outcome_counts = outcome_counts
         kind = release.settings.format + (", simulated data" if release.settings.simulated else "")
         self._title = f"Release {release.name} ({kind}). Counts are exact: keep this in the secure environment."
 
     def __repr__(self) -> str:
+        return self.text(MOST_LINES)
+
+    def text(self, most_lines: int | None = None) -> str:
+        """With up to this many lines under each heading."""
         lines = [self._title]
         for heading, table in self.items():
             if len(table):
+                shown = table[:most_lines]
                 lines += ["", heading]
-                lines += [f"  {finding}" if n is None else f"  {finding}: {n:,}" for finding, n in table.iter_rows()]
+                lines += [f"  {finding}" if n is None else f"  {finding}: {n:,}" for finding, n in shown.iter_rows()]
+                if n_more := len(table) - len(shown):
+                    lines.append(f"  and {n_more:,} more, which `diseasemap check --all` prints")
         return "\n".join([*lines, "", "The inputs are ready to run."])
 
 
@@ -39,6 +49,7 @@ class Checked(dict[str, pl.DataFrame]):
 class InMemory:
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
     reasons: dict[str, str | None] = field(default_factory=dict)
+    remarks: dict[str, list[str]] = field(default_factory=dict)
 
     def table(self, name: str) -> pl.DataFrame:
         return self.tables[name]
@@ -50,7 +61,7 @@ class InMemory:
         return self.reasons[name]
 
     def notes(self, name: str) -> list[str]:
-        return []
+        return self.remarks[name]
 
 
 def check_release(study: StudyFolder, release: Release) -> Checked:
@@ -64,8 +75,9 @@ def check_release(study: StudyFolder, release: Release) -> Checked:
             inputs = Inputs(context, store, graph, step)
             store.reasons |= dict.fromkeys(step.outputs, inputs.make(step))
             store.tables |= inputs.made
+            store.remarks[step.asset] = inputs.notes
     sections: dict[str, Lines] = {}
     for analysis in ANALYSES:
         for heading, lines in analysis.check(Inputs(context, store, graph)):
             sections.setdefault(heading, []).extend(lines)
-    return Checked(release, sections)
+    return Checked(release, sections, store.table("outcome_counts"))

@@ -12,7 +12,12 @@ from diseasemap_assets.sources.blood_tests import BLOOD_TESTS
 from diseasemap_assets.sources.ukb.fields import TITLES, first_occurrence_fields
 from diseasemap_assets.study.toml_files import template
 
-OPTIONAL_FIELDS = {21000: "the covariate ethnicity", 40001: "cohort.death_causes", 40002: "cohort.death_causes"}
+OPTIONAL_FIELDS = (
+    {21000: "the covariate ethnicity"}
+    | dict.fromkeys([40001, 40002], "definitions by cause of death")
+    | dict.fromkeys([41272, 41282, 41200, 41260], "definitions in OPCS-4")
+    | dict.fromkeys([20002, 20008], "definitions by self-report")
+)
 STUDY_HEADER = "## Every setting is optional. Remove the # before one to change it.\n\n"
 RELEASE_TEMPLATE = """\
 ## Copy this to releases/<name>/release.toml once that folder's files are all there.
@@ -24,6 +29,21 @@ format = "ukb"  # or "tables", or "omop"
 # england = 2022-10-31
 # scotland = 2022-08-31
 # wales = 2022-05-31
+
+## Other sources end on their own dates. Each is needed only if a definition's cases come from that source.
+# [censoring.gp]
+# england_vision = 2017-05-31
+# england_tpp = 2016-05-31
+# scotland = 2017-03-31
+# wales = 2017-08-31
+# [censoring.registry]
+# england = 2023-05-31
+# scotland = 2023-09-30
+# wales = 2016-12-31
+# [censoring.death]
+# england = 2024-08-31
+# scotland = 2024-11-30
+# wales = 2024-08-31
 
 ## A discharge database to validate the map against.
 # [[validation]]
@@ -77,10 +97,17 @@ From UK Biobank, export eid and these fields (the baseline visit, with every arr
   blood tests: {min(blood)} to 30300 and 30600 to {max(blood)}, in steps of 10 (the repeat visit is optional)
   first occurrences (optional; they mark prevalent disease): the {len(first_occurrence_fields()):,} date fields \
 {min(first_occurrence_fields())} to {max(first_occurrence_fields())} in ukb_fields.csv
+For definitions that read other records, also:
+  causes of death        40001 and 40002, or the death_cause table
+  operations             41272 and 41282 (and the main ones, 41200 and 41260), or the hesin_oper and hesin tables
+  self-reported illness  20002 and 20008, at every instance
+  GP records             the gp_clinical and gp_registrations tables
+  min_records            the hesin and hesin_diag tables, as the summary fields hold only first dates
 
 For another cohort, set format = "tables" in release.toml, and name its covariates in study.toml. It needs:
   participants.csv       person_id, sex, birth_date, entry_date and exit_date (or entry_age and exit_age), variables
-  diagnoses.csv          person_id, code, date (or age)
+  diagnoses.csv          person_id, code, date (or age); optionally vocabulary and source
+  coverage.csv           person_id, source, start_date, end_date, if a source covers only some people or years
 
 Put the files and any withdrawal list in {folder / "releases" / "<name>"}, add release.toml, and then:
   diseasemap check {folder}

@@ -68,7 +68,7 @@ class Study:
         if is_simulated(Path(folder)):
             return cls(folder)
         Progress().say(f"Simulating {DEMO.participants:,} people and {DEMO.diseases} diseases in {folder}")
-        return cls.simulate(folder, **asdict(DEMO))
+        return cls.simulate(folder, **asdict(DEMO) | {"definitions": True})
 
     @property
     def releases(self) -> list[str]:

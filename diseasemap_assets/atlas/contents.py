@@ -9,7 +9,8 @@ from diseasemap_assets import __version__
 from diseasemap_assets.cohort.units import units_in
 from diseasemap_assets.modelling.context import Context
 from diseasemap_assets.modelling.inputs import Inputs
-from diseasemap_assets.outcomes.lists import is_own
+from diseasemap_assets.outcomes.lists.finding import is_own
+from diseasemap_assets.outcomes.vocabularies import VOCABULARIES
 from diseasemap_assets.plumbing.versions import library_versions, package_version
 
 from .tables import DATA_DICTIONARY, PROVENANCE, PUBLISHED
@@ -27,7 +28,7 @@ def published(inputs: Inputs, name: str) -> pl.DataFrame:
 
 def provenance(context: Context) -> pl.DataFrame:
     study, release = context.study, context.release
-    has_builtin_lists = context.vocabulary.builtin_list(is_by_chapter=False) is not None
+    has_builtin_lists = VOCABULARIES[context.coding].builtin_list(is_by_chapter=False) is not None
     by_default = [name for name, wanted in context.plan.lists.items() if not is_own(study, wanted)]
     facts = {
         "format_version": FORMAT_VERSION,

@@ -12,11 +12,22 @@ from diseasemap_assets.cohort.levels import USUAL_LEVELS
 
 STANDARD_FILE = re.compile(
     r"(participants?|diagnos[ie]s|diseases|release|withdrawals?|person|observation(_period)?|measurement|concept"
-    r"|condition_occurrence|visit_occurrence|drug_exposure|death(_cause)?|hesin(_diag|_oper)?|gp_(clinical|scripts))"
+    r"|condition_occurrence|visit_occurrence|drug_exposure|death(_cause)?|hesin(_diag|_oper)?|gp_(clinical|scripts)"
+    r"|gp_registrations|coverage|procedure_occurrence|concept_ancestor)"
     r"(_\d\d?)?\.(csv|tsv|txt|tab|toml|parquet|xlsx|dta|sav)(\.gz)?",
     re.IGNORECASE,
 )
-SETTINGS_WITH_PATHS = ("include", "exclude", "diseases", "exposures", "data", "ignore", "path", "layout")
+SETTINGS_WITH_PATHS: tuple[str, ...] = (
+    "include",
+    "exclude",
+    "diseases",
+    "exposures",
+    "data",
+    "ignore",
+    "path",
+    "layout",
+)
+SETTINGS_WITH_PATHS += ("phecodes", "info", "rollup", "codelists")
 
 
 def _any_of(texts: Iterable[str]) -> str:

@@ -28,6 +28,7 @@ from .options import study_argument
     "--exposures", type=click.IntRange(*LIMITS["exposures"]), default=0, help="Columns of a protein table to scan."
 )
 @click.option("--biomarker-effects/--no-biomarker-effects", default=True, help="Whether biomarkers predict disease.")
+@click.option("--definitions", is_flag=True, help="Also count outcomes from GP records, operations and deaths.")
 def simulate(folder: Path, **scenario: Any) -> None:
     """Write a study with invented data and its planted truth."""
     diseasemap_assets.Study.simulate(folder, **scenario)

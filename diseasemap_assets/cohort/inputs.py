@@ -6,6 +6,7 @@ from pathlib import Path
 from diseasemap_assets.declarations.needs import REPEAT
 from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.sources.formats import FORMATS
+from diseasemap_assets.sources.kinds import Wanted
 from diseasemap_assets.sources.records import Records, Request
 from diseasemap_assets.study.folder import Release, StudyFolder
 from diseasemap_assets.study.settings import CohortSettings, Settings
@@ -13,14 +14,8 @@ from diseasemap_assets.study.settings import CohortSettings, Settings
 from .plan import Plan, variables_named_by
 
 
-def read_release(study: StudyFolder, release: Release, plan: Plan, left_out: frozenset[str]) -> Records:
-    if not plan.lists:
-        raise StudyError(f"{study.settings_file} has enabled = false for both atlases; switch one on.")
-    request = _request(study, release, plan, left_out)
-    if request.wants_death_causes and not release.settings.has_ukb_fields:
-        raise StudyError(
-            "study.toml: cohort.death_causes is for UK Biobank; add causes of death to the diagnoses instead."
-        )
+def read_release(study: StudyFolder, release: Release, plan: Plan, wanted: Wanted, left_out: frozenset[str]) -> Records:
+    request = _request(study, release, plan, wanted, left_out)
     if not plan.exposures:  # whose columns are not known yet
         refuse_unused_rules(study.settings, request.all_variables)
     for each in plan.needs:
@@ -42,7 +37,7 @@ def named_files(study: StudyFolder, release: Release, plan: Plan) -> list[Path]:
     return [*files, release.file(plan.exposures.name)] if plan.exposures else files
 
 
-def _request(study: StudyFolder, release: Release, plan: Plan, left_out: frozenset[str]) -> Request:
+def _request(study: StudyFolder, release: Release, plan: Plan, wanted: Wanted, left_out: frozenset[str]) -> Request:
     certain = [each for each in plan.needs if not each.is_by_default]
     by_default = [each for each in plan.needs if each.is_by_default]
     required = variables_named_by(certain)
@@ -62,7 +57,7 @@ def _request(study: StudyFolder, release: Release, plan: Plan, left_out: frozens
         positions=frozenset(each.diseases.position for each in certain if each.diseases),
         position_of_blood_tests=next((each.diseases.position for each in by_default if each.diseases), None),
         wants_history=plan.wants_history,
-        wants_death_causes=study.settings[CohortSettings].death_causes,
+        wanted=wanted,
         left_out=left_out,
         other_files=frozenset(named_files(study, release, plan)),
     )

@@ -27,17 +27,6 @@ DROP_REASONS = {
     "incomplete": "No sex, birth, entry or exit recorded",
     "no_follow_up": "Follow-up ends on or before entry",
 }
-RECORD_COUNTS = {
-    "n_records": "Diagnosis records of cohort members",
-    "n_primary": "Records marked as primary",
-    "n_undated": "Undated records (no date or a placeholder), taken as prevalent",
-    "n_before_birth": "Records dated before birth, taken as prevalent",
-    "n_after_follow_up": "Records dated after the end of follow-up, ignored",
-    "n_repeated": "Duplicate records, counted once",
-    "n_without_record": "Cohort members with no record at all",
-}
-NO_MEMBERS_ID = "none has the id of a cohort member. Check that the files are from one release."
-FEWEST_PRIMARY = 0.01
 
 
 @dataclass(frozen=True)
@@ -108,30 +97,3 @@ def variables_of(members: pl.DataFrame, records: Records, settings: Settings, pl
     )
     settled = {name: with_levels_settled(name, values, plan) for name, values in variables.items()}
     return members.select("member").hstack(as_columns(settled))
-
-
-def diagnoses_of(
-    members: pl.DataFrame, records: pl.DataFrame, read: Records, plan: Plan, release: Release
-) -> pl.DataFrame:
-    """Each member's records up to the end of their follow-up. `records` are those of `read`, in one vocabulary."""
-    findings = read.findings
-    database = Database(records=records, cohort=members)
-    quality = database.query("record_quality").row(0, named=True)
-    if len(records) and not (records["origin"] == "diagnosis").any():
-        raise StudyError(f"No diagnosis in {release.data} is usable: a registry's records are no outcomes.")
-    if quality["n_records"] == quality["n_icd9"]:
-        has_codes = records["vocabulary"].ne_missing("icd9").any()
-        cause = NO_MEMBERS_ID if has_codes else f"none is coded in ICD-10.{read.conventions.about_other_codes}"
-        raise StudyError(f"No diagnosis in {release.data} is usable: {cause}")
-    for name, diseases in plan.lists.items():
-        if diseases.position == "primary" and quality["n_primary"] < FEWEST_PRIMARY * quality["n_records"]:
-            raise StudyError(
-                f"Under {FEWEST_PRIMARY:.0%} of the diagnoses in {release.data} are marked as primary, so the {name} "
-                f'atlas would be empty. To use every diagnosis, set position = "any" under [{name}] in study.toml.'
-            )
-    for key, finding in RECORD_COUNTS.items():
-        findings.counts["records", finding] = quality[key]
-    n_unknown = records["person"].null_count()
-    findings.count_lost("Diagnoses with no participant, left out", n_unknown, len(records))
-    findings.count("Registry records, which are no outcomes", (records["origin"] == "registry").sum())
-    return database.query("diagnoses")

@@ -1,7 +1,7 @@
 """What a study's analyses need from a release, taken together."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from diseasemap_assets.declarations.needs import DiseaseList, ExposureFile, Needs
 from diseasemap_assets.plumbing.errors import StudyError
@@ -12,6 +12,14 @@ OF_THE_COHORT = ("sex", "entry_age")  # every model can use these, and no file i
 @dataclass(frozen=True)
 class Plan:
     needs: Sequence[Needs]
+
+    @classmethod
+    def of(cls, needs: Sequence[Needs]) -> Plan:
+        """A list that is only counted, and that no setting names, is for a study in which nothing is fitted."""
+        if not any(each.diseases and each.diseases.is_fitted for each in needs):
+            return cls(needs)
+        is_idle = [each.diseases and not each.diseases.is_fitted and each.diseases.source is None for each in needs]
+        return cls([replace(each, diseases=None) if idle else each for each, idle in zip(needs, is_idle, strict=True)])
 
     @property
     def variables(self) -> dict[str, str]:

@@ -29,13 +29,47 @@ EXPOSURES = table(
     "exposures", "The scan's exposures, a column each, for the members who have a row.", "", member=MEMBER
 )
 CODING = table("coding", "How the diagnoses are coded.", "", icd10=one_of("The edition of ICD-10.", ("who", "cm")))
+CODE_ID = whole("The row of recorded_codes.", dtype=pl.UInt32)
+RECORDED_CODES = table(
+    "recorded_codes",
+    "Each code that the release holds, once for each source.",
+    "",
+    code_id=CODE_ID,
+    vocabulary=text("Its vocabulary."),
+    code=text("In its vocabulary's normal spelling."),
+    source=text("Where its records come from. Those of baseline only mark disease that was there at entry."),
+    n_records=whole("Its rows in diagnoses."),
+)
 DIAGNOSES = table(
     "diagnoses",
-    "Each member's records, once a day for each code, up to the end of follow-up.",
+    "Each member's records, once a day for each code, up to the end of follow-up. In order of code, member and day.",
+    "",
+    code_id=CODE_ID,
+    member=MEMBER,
+    age_days=days("The record (entry, if it has no date)"),
+    is_primary=flag("It was the main diagnosis, or its source has no positions."),
+)
+COVERAGE = table(
+    "coverage",
+    "For each source whose cover is stated, a row for each member.",
+    "",
+    source=text("The source."),
+    member=MEMBER,
+    days=whole("The days of unbroken cover after entry. Null if the day of entry is not covered.", True, pl.Int32),
+)
+STAYS = table(
+    "stays",
+    "The days of each hospital stay after its first, if a definition counts records. In order of member and day.",
     "",
     member=MEMBER,
-    code=text("In upper case without dots, or a label."),
-    origin=text("Only a diagnosis can be an outcome. Others are from a registry, a history, or ICD-9 by a crosswalk."),
-    is_primary=flag("It was the main diagnosis."),
-    age_days=days("The record (entry, if it has no date)"),
+    age_days=days("The day"),
+    first_age_days=days("The stay's first day"),
+)
+CONCEPT_NAMES = table(
+    "concept_names",
+    "The names by which a list can reach each recorded SNOMED code of an OMOP release.",
+    "",
+    name=text("The code or the id of its concept, or of an ancestor."),
+    code=text("The recorded code."),
+    is_ambiguous=flag("The name is one concept's SNOMED code and another's id."),
 )

@@ -25,7 +25,7 @@ def settle_times(records: Records, is_studied: pl.Series, settings: ReleaseSetti
     people, places, findings = records.participants, records.time_places, records.findings
     has_dates = bool(people["birth_year"].count())
     if has_dates:
-        last_days = [day for column in records.diagnoses if isinstance(day := column.rows["day"].max(), int)]
+        last_days = [day for column in records.codes if isinstance(day := column.rows["day"].max(), int)]
         people = _without_placeholders(people, max(last_days, default=None), is_studied, findings)
     studied = people.filter(is_studied)
     _refuse_impossible(studied, places)

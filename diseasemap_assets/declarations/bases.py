@@ -67,6 +67,12 @@ def paired_summaries(table: pl.DataFrame, read: Read, threshold: int) -> pl.Data
     return table.filter(pl.col("n") > threshold).with_columns(pl.col(pl.Float64).round_sig_figs(3))
 
 
+def person_time(table: pl.DataFrame, read: Read, threshold: int) -> pl.DataFrame:
+    """The `n_participants` of the row. It is cut short, so that subtraction gives no one's own follow-up."""
+    has_enough = pl.col("n_participants") > threshold
+    return table.with_columns(pl.when(has_enough).then(pl.col("person_years").round_sig_figs(3)))
+
+
 def people_with_the_code(table: pl.DataFrame, read: Read, threshold: int) -> pl.DataFrame:
     """A code that no list names is text from the data."""
     return table.filter(pl.col("disease").is_not_null() | (pl.col("n_people") > threshold))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from .list_settings import ListSource
 from .settings import Extremes, Position
 
 REPEAT = "_repeat"  # after the name of a variable, for its value at a second visit
@@ -12,10 +13,11 @@ REPEAT = "_repeat"  # after the name of a variable, for its value at a second vi
 class DiseaseList:
     name: str  # of the section of settings that gives it
     # What has no repr is no part of how a release is read, and so of the cohort's version.
-    source: str | list[str] | None = field(repr=False)  # a file, codes, "builtin", or None for the study's default
+    source: ListSource | None = field(repr=False)  # None for the study's default
     position: Position
     min_cases: int = field(repr=False)
-    is_by_chapter: bool = False  # each disease must lie in one chapter
+    is_by_chapter: bool = False  # its built-in diseases are those of the chapter rule
+    is_fitted: bool = True  # and not only counted
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from diseasemap_assets.atlas.masks import STANDARD_FILE, without_paths
 from diseasemap_assets.declarations.settings import Section
 from diseasemap_assets.declarations.steps import CASE_MINIMUMS, COHORT_SETTINGS, DISEASE_LISTS, EARLIER_ATLAS, RELEASE
 from diseasemap_assets.modelling.context import Context, release_inputs
-from diseasemap_assets.outcomes.lists import default_list_files, list_files
+from diseasemap_assets.outcomes.availability import in_words
+from diseasemap_assets.outcomes.lists.finding import default_list_files, list_files
 from diseasemap_assets.plumbing.versions import digest
 from diseasemap_assets.report.publication import GRAPH
 from diseasemap_assets.sources.manifests import stamp_of
@@ -67,12 +70,13 @@ def _cohort_settings(context: Context) -> Root:
     values |= study.settings.model_dump(mode="json", include={"variables"}, exclude_unset=True)
     unused_lists = sorted(set(default_list_files(study)) - set(list_files(study, plan)))  # the cohort's notes say so
     facts = _shown(values) | {"variables in the models": ", ".join(plan.variables)}
-    return Root(digest(values, plan, unused_lists), facts)
+    facts["records that the definitions read"] = ", ".join(map(in_words, sorted(context.wanted.kinds)))
+    return Root(digest(values, plan, unused_lists, context.wanted.version), facts)
 
 
 def _disease_lists(context: Context) -> Root:
     files = list_files(context.study, context.plan)
-    sources = {name: {"diseases": wanted.source} for name, wanted in context.plan.lists.items()}
+    sources = {name: {"diseases": to_jsonable_python(wanted.source)} for name, wanted in context.plan.lists.items()}
     return Root(digest(sources, _checksums(context, files)), _shown(sources) | _last_changes(context, files))
 
 

@@ -7,7 +7,7 @@ import dagster as dg
 
 from diseasemap_assets.analyses.catalogue import plan_of
 from diseasemap_assets.declarations.steps import Step
-from diseasemap_assets.outcomes.lists import disease_lists, names_in
+from diseasemap_assets.outcomes.lists.finding import disease_lists, names_in
 from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.plumbing.files import replacing
 from diseasemap_assets.report.publication import GRAPH, publish
@@ -40,7 +40,9 @@ class Shape:
 
 
 def shape_of(study: StudyFolder, release: Release | None) -> Shape:
-    diseases = names_in(*disease_lists(study, release, plan_of(study)).values())
+    plan = plan_of(study)
+    lists = disease_lists(study, release, plan)
+    diseases = names_in(*(lists[name] for name, wanted in plan.lists.items() if wanted.is_fitted))
     off = [step.asset for step in GRAPH.switched_off(study.settings)]
     return Shape(diseases or NO_DISEASES_YET, off, study.settings[RefreshSettings].sensor, cron_of(study))
 

@@ -10,7 +10,7 @@ from diseasemap_assets.atlas.disclosure import opened, results_of
 from diseasemap_assets.declarations.results import Results
 from diseasemap_assets.declarations.steps import Step
 from diseasemap_assets.modelling.inputs import Inputs
-from diseasemap_assets.outcomes.lists import names_in
+from diseasemap_assets.outcomes.lists.finding import names_in
 from diseasemap_assets.plumbing.errors import Skipped
 from diseasemap_assets.report.previews import preview
 from diseasemap_assets.report.publication import publish

@@ -11,10 +11,11 @@ from typing import Any, cast
 from diseasemap_assets.cohort.inputs import named_files
 from diseasemap_assets.cohort.plan import Plan
 from diseasemap_assets.declarations.counts import Disclosure
-from diseasemap_assets.outcomes.lists import DiseaseLists, disease_lists, list_files
-from diseasemap_assets.outcomes.vocabularies import vocabulary_of
+from diseasemap_assets.outcomes.lists.finding import DiseaseLists, disease_lists, list_files, records_wanted
+from diseasemap_assets.outcomes.vocabularies import coding_of
 from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.plumbing.progress import Progress
+from diseasemap_assets.sources.kinds import Wanted
 from diseasemap_assets.sources.manifests import Listing, checksum, seconds_untouched, stamp_of, verify_manifests
 from diseasemap_assets.sources.records import data_files
 from diseasemap_assets.study.folder import Release, StudyFolder
@@ -28,7 +29,7 @@ SETTLE_SECONDS = 1.0
 class Context:
     def __init__(self, study: StudyFolder, release: Release, plan: Plan, progress: Progress) -> None:
         self.study, self.release, self.plan, self.progress = study, release, plan, progress
-        self.vocabulary = vocabulary_of(release)
+        self.coding = coding_of(release)
         self.disclosure = Disclosure(study.disclosure_threshold(release))
         self.files: Listing = {}
         self.checksums: dict[Path, str] = {}  # a check takes none
@@ -60,6 +61,10 @@ class Context:
     @cached_property
     def lists(self) -> DiseaseLists:
         return disease_lists(self.study, self.release, self.plan)
+
+    @cached_property
+    def wanted(self) -> Wanted:
+        return records_wanted(self.lists)
 
     @cached_property
     def fitter(self) -> Fitter:

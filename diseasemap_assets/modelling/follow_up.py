@@ -1,13 +1,12 @@
 """Follow-up: who is at risk of a disease, from when to when, and who is a case."""
 
-from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from diseasemap_assets.declarations.columns import SEXES
 from diseasemap_assets.declarations.settings import Position
+from diseasemap_assets.outcomes.outcome import Outcomes
 from diseasemap_assets.sources.ages import in_days
 from diseasemap_assets.stats.arrays import Array
 
@@ -51,26 +50,15 @@ class FollowUp:
         return self.days[rows].astype(float), self.event[rows]
 
 
-class FirstRecordRule:
-    """A disease is followed until its first record, in the sex that it applies to. Prevalent cases are left out."""
+class FirstEventRule:
+    """Some people's follow-up of each disease, until the first event of its definition."""
 
-    def __init__(
-        self, people: pl.DataFrame, first_records: pl.DataFrame, diseases: pl.DataFrame, position: Position = "any"
-    ) -> None:
-        days_to_exit = (people["exit_age_days"] - people["entry_age_days"]).to_numpy()
-        self._days_to_exit = {sex: np.where(people["sex"] == sex, days_to_exit, 0) for sex in SEXES}
-        self._days_to_exit["both"] = days_to_exit
-        self._sex = dict(diseases.select("disease", "sex").iter_rows())
-
-        age = pl.col("primary_age_days" if position == "primary" else "age_days")
-        days_to_record = pl.when("is_prevalent").then(0).otherwise(age - pl.col("entry_age_days"))
-        records = first_records.join(people.select("member", "entry_age_days").with_row_index("row"), on="member")
-        records = records.select("disease", "row", days=days_to_record).drop_nulls()
-        self._records = defaultdict(records.clear, records.partition_by("disease", as_dict=True))
+    def __init__(self, people: pl.DataFrame, outcomes: Outcomes, position: Position = "any") -> None:
+        self._members, self._outcomes, self._position = people["member"].to_numpy(), outcomes, position
 
     def follow_up(self, disease: str, landmark_years: float = 0) -> FollowUp:
-        records = self._records[disease,]
-        diagnosed = records["row"].to_numpy()
-        days = self._days_to_exit[self._sex[disease]].copy()
-        days[diagnosed] = np.minimum(days[diagnosed], records["days"].to_numpy())
-        return FollowUp.ending(days, landmark_years).with_cases(diagnosed)
+        outcome = self._outcomes.of(disease, self._position)
+        is_case = np.zeros(len(outcome.cover.days), bool)
+        is_case[outcome.cases] = True
+        at_risk = FollowUp.ending(outcome.of_everyone()[self._members], landmark_years)
+        return at_risk.with_cases(np.flatnonzero(is_case[self._members]))

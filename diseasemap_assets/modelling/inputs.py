@@ -1,16 +1,19 @@
 """What a step is given: its declared inputs, and the study's shared services."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import polars as pl
 
+from diseasemap_assets.cohort.tables import COHORT, COVERAGE, DIAGNOSES, RECORDED_CODES, STAYS
 from diseasemap_assets.declarations.graph import Graph
 from diseasemap_assets.declarations.settings import Section
 from diseasemap_assets.declarations.steps import DISEASE_LISTS, Input, Step, input_name
 from diseasemap_assets.declarations.tables import Schema
 from diseasemap_assets.declarations.text import first_few
-from diseasemap_assets.outcomes.lists import DiseaseLists
+from diseasemap_assets.outcomes.lists.finding import DiseaseLists
+from diseasemap_assets.outcomes.outcome import EARLIER_EVIDENCE, Outcomes
+from diseasemap_assets.outcomes.tables import DISEASE_CODES, DISEASES
 from diseasemap_assets.plumbing.errors import Skipped
 
 from .context import Context
@@ -35,7 +38,7 @@ class Inputs:
 
     def __init__(self, context: Context, store: Store, graph: Graph, step: Step | None = None) -> None:
         self.context, self.store, self.graph, self._step = context, store, graph, step
-        self.plan, self.vocabulary, self.release = context.plan, context.vocabulary, context.release
+        self.plan, self.coding, self.release = context.plan, context.coding, context.release
         self.seed = context.study.settings.seed
         self.notes: list[str] = []  # for the reader of the results
         self.made: dict[str, pl.DataFrame] = {}  # the step's own tables, which its checks read before they are stored
@@ -62,6 +65,20 @@ class Inputs:
     def lists(self) -> DiseaseLists:
         self._declared(DISEASE_LISTS)
         return self.context.lists
+
+    def outcomes(self, evidence: Sequence[str] | None = None) -> Outcomes:
+        """Each disease's follow-up, for a step that needs DISEASES. `evidence` is by default the study's."""
+        roles = (EARLIER_EVIDENCE if self.plan.wants_history else ()) if evidence is None else evidence
+        self._declared(DISEASES)
+
+        def build() -> Outcomes:
+            cohort, diagnoses, codes, coverage, stays = map(
+                self.table, (COHORT, DIAGNOSES, RECORDED_CODES, COVERAGE, STAYS)
+            )
+            diseases, matched = self.table(DISEASES), self.table(DISEASE_CODES)
+            return Outcomes(cohort, diagnoses, codes, coverage, stays, diseases, matched, roles)
+
+        return self.shared(f"outcomes {roles}", build)
 
     @property
     def fitter(self) -> Fitter:

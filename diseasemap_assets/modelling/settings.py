@@ -1,13 +1,15 @@
 """Settings that more than one analysis reads."""
 
+from diseasemap_assets.declarations.list_settings import ListSource
 from diseasemap_assets.declarations.settings import Name, Positive, Section, Share, about
 from diseasemap_assets.declarations.steps import unless_enabled
 
 
 class AtlasSettings(Section):
     enabled: bool = about("Build this atlas.", True)
-    diseases: str | list[Name] | None = about(
-        'A disease list\'s file, a list of codes, or "builtin". Default: diseases.csv if the study has one.',
+    diseases: ListSource | None = about(
+        'A disease list\'s file, a list of codes, "builtin", or published lists as { phecodes = "MAP", info = "INFO" } '
+        'or { codelists = "FOLDER" }. Default: diseases.csv if the study has one.',
         None,
         examples=["diseases.csv"],
     )

@@ -1,110 +1,155 @@
-"""Matches the disease lists with the recorded codes."""
+"""The disease lists as they apply to one release."""
 
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
-from diseasemap_assets.declarations.columns import SEXES
 from diseasemap_assets.declarations.rows import Row, Rows
+from diseasemap_assets.declarations.text import counted, first_few
 from diseasemap_assets.plumbing.errors import StudyError
-from diseasemap_assets.plumbing.queries import Database
-from diseasemap_assets.sources.files.spellings import bare_name
 
-from .disease import Disease
-from .lists import DiseaseLists
-from .prevalence import first_records
-from .vocabularies.vocabulary import Vocabulary
+from .disease import CASE, Disease
+from .lists.finding import DiseaseLists
+from .matching import Matcher
+from .records import RecordIndex
+from .tables import DISEASE_CODES
+from .vocabularies import VOCABULARIES
 
 ONE_SEX_SHARE, ONE_SEX_PEOPLE = 0.99, 100
 NOT_COMPARABLE = "The release's edition of ICD-10 has none of its codes, so its cases cannot be counted."
+EDITIONS = {"who": "the WHO's ICD-10", "cm": "ICD-10-CM"}
 
 
-class Matches:
-    """The lists as they apply to one release's diagnoses."""
+class Selection:
+    def __init__(self, lists: DiseaseLists, recorded_codes: pl.DataFrame, concept_names: pl.DataFrame) -> None:
+        self.matcher, self._recorded = Matcher(recorded_codes, concept_names), recorded_codes
+        as_recorded = {name: list(map(self.matcher.as_recorded, own)) for name, own in lists.by_name.items()}
+        self.lists = replace(lists, by_name=as_recorded)
+        self.counted = self.lists.counted
+        self.roles = {name: self.matcher.roles(disease) for name, disease in self.counted.items()}
 
-    def __init__(self, lists: DiseaseLists, diagnoses: pl.DataFrame, vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
-        can_match = pl.col("origin").is_in(["diagnosis", "crosswalk"])
-        recorded = diagnoses.select(pl.col("code").filter(can_match).unique())["code"]
-        spellings = {bare_name(code): code for code in recorded}
-        self.lists = {name: [vocabulary.as_recorded(each, spellings) for each in lists[name]] for name in lists}
-        # Of two entries with one name, an excluded one gives way, and otherwise the first list's stands.
-        entries = sorted((each for diseases in self.lists.values() for each in diseases), key=lambda d: d.is_excluded)
-        definitions = {disease.name: disease for disease in reversed(entries)}
-        self.fitted = {name: disease for name, disease in definitions.items() if not disease.is_excluded}
-        self.listed = listed_codes({name: disease.codes for name, disease in definitions.items()})
-        self.codes = matching_codes(self.listed, recorded, vocabulary)
+    def disease_codes(self) -> pl.DataFrame:
+        rows = [(name, role, sorted(ids)) for name, roles in self.roles.items() for role, ids in roles.items() if ids]
+        schema = pl.Schema({"disease": pl.String(), "role": pl.String(), "code_id": pl.List(pl.UInt32)})
+        return DISEASE_CODES.typed(pl.DataFrame(rows, schema, orient="row").explode("code_id"))
 
-    def of_fitted(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return frame.filter(pl.col("disease").is_in(list(self.fitted)))
+    def diseases(self, members: pl.DataFrame, records: RecordIndex, coding: str, edition: str) -> Rows:
+        self._require_edition(edition)
+        if not any(roles[CASE] for roles in self.roles.values()):
+            noun = VOCABULARIES[coding].noun
+            raise StudyError(
+                f"No {noun} in the disease list matches any recorded diagnosis. Compare the list with "
+                f"the data's {noun}s."
+            )
+        self._require_self_report_codes()
+        is_female = (members["sex"] == "female").to_numpy()
+        rows = []
+        for name, disease in self.counted.items():
+            people = records.people_with(self.roles[name][CASE])
+            n_women = int(np.count_nonzero(is_female[people]))
+            rows.append(_describe(disease, {"female": n_women, "male": len(people) - n_women}, coding, edition))
+        return rows
+
+    def definitions(self) -> Iterator[Row]:
+        for name, disease in self.counted.items():
+            for position, clause in enumerate(disease.clauses, 1):
+                join = VOCABULARIES[clause.vocabulary].separator.join
+                yield {
+                    "disease": name,
+                    "position": position,
+                    "vocabulary": clause.vocabulary,
+                    "codes": join(clause.codes),
+                    "excepted": join(clause.excepted),
+                    "sources": " ".join(clause.sources),
+                    "role": clause.role,
+                }
+
+    def remarks(self) -> Iterator[str]:
+        yield from self.lists.remarks
+        held = set(self._recorded.filter(pl.col("n_records") > 0, source="gp")["vocabulary"])
+        vocabularies = {name: {row.vocabulary for row in each.cases} for name, each in self.counted.items()}
+        for own, other in (("read2", "ctv3"), ("ctv3", "read2")):
+            names = [name for name, read in vocabularies.items() if own in read and other not in read]
+            if names and other in held:
+                yield (
+                    f"Some GP records are in {VOCABULARIES[other].in_words}, and can make no case of the "
+                    f"{counted(len(names), 'disease')} with {VOCABULARIES[own].in_words} codes only "
+                    f"({first_few(names, 3)})."
+                )
+
+    def _require_edition(self, edition: str) -> None:
+        """A map of phecodes for the other edition would lose cases in silence."""
+        for code_map in {clause.code_map for disease in self.counted.values() for clause in disease.clauses}:
+            if code_map and code_map.edition not in (None, edition):
+                raise StudyError(
+                    f"{code_map.file} maps {EDITIONS[code_map.edition or edition]}, but the release is in "
+                    f"{EDITIONS[edition]}, so cases would be lost. Use the map for that or, if the release is not in "
+                    f'it, set icd10 = "{code_map.edition}" in release.toml.'
+                )
+
+    def _require_self_report_codes(self) -> None:
+        """An export with labels has the names of illnesses, which no listed number would match."""
+        recorded = self._recorded.filter(vocabulary="self_report")["code"]
+        if recorded.is_empty() or recorded.str.contains(r"^\d+$").any():
+            return
+        for name, disease in self.counted.items():
+            if any(clause.vocabulary == "self_report" and clause.codes[0].isdigit() for clause in disease.clauses):
+                raise StudyError(
+                    f"{name} lists self-reports by number, but the release has them by name. Export raw codes, put "
+                    "UK Biobank's coding6.tsv with the release's files, or list the names, joined by |."
+                )
 
 
-class Selected(NamedTuple):
-    diseases: Rows
-    disease_codes: pl.DataFrame
-    first_records: pl.DataFrame
-
-
-def listed_codes(codes: Mapping[str, Iterable[str]]) -> pl.DataFrame:
-    pairs = [(disease, code) for disease in codes for code in codes[disease]]
-    return pl.DataFrame(pairs, {"disease": pl.String, "code": pl.String}, orient="row")
-
-
-def matching_codes(listed: pl.DataFrame, recorded: pl.Series, vocabulary: Vocabulary) -> pl.DataFrame:
-    """A row for each disease, its listed code, and a recorded code that this matches."""
-    database = Database(listed=listed, recorded=recorded.to_frame("code"))
-    return database.query("disease_codes", by_prefix=vocabulary.matches_by_prefix)
-
-
-def select_diseases(
-    matches: Matches, members: pl.DataFrame, diagnoses: pl.DataFrame, edition: str, with_history: bool
-) -> Selected:
-    vocabulary = matches.vocabulary
-    disease_codes = matches.of_fitted(matches.codes).select("disease", "code").unique(maintain_order=True)
-    if disease_codes.is_empty():
-        raise StudyError(
-            f"No {vocabulary.noun} in the disease list matches any recorded diagnosis. Compare the list with the "
-            f"data's {vocabulary.noun}s."
-        )
-    firsts = first_records(diagnoses, members, matches.of_fitted(matches.listed), disease_codes, with_history)
-    diagnosed = firsts.drop_nulls("age_days")
-    tally = diagnosed.group_by("disease", sex=members["sex"].gather(diagnosed["member"])).len()
-    n_people = {(disease, sex): n for disease, sex, n in tally.iter_rows()}
-    diseases = [
-        _describe(disease, {sex: n_people.get((name, sex), 0) for sex in SEXES}, vocabulary, edition)
-        for name, disease in matches.fitted.items()
-    ]
-    return Selected(diseases, disease_codes, firsts)
-
-
-def _describe(disease: Disease, n_by_sex: dict[str, int], vocabulary: Vocabulary, edition: str) -> Row:
+def _describe(disease: Disease, n_by_sex: dict[str, int], coding: str, edition: str) -> Row:
+    vocabulary = VOCABULARIES[disease.vocabulary]
     n_people = sum(n_by_sex.values())
-    commoner = max(SEXES, key=n_by_sex.__getitem__)
+    commoner = max(n_by_sex, key=n_by_sex.__getitem__)
     is_of_one_sex = n_people >= ONE_SEX_PEOPLE and n_by_sex[commoner] >= ONE_SEX_SHARE * n_people
     sex = commoner if disease.sex == "both" and is_of_one_sex else disease.sex
+    could_be_recorded = any(not VOCABULARIES[row.vocabulary].lacks_all(edition, row.codes) for row in disease.cases)
     return {
         "disease": disease.name,
         "title": disease.title,
+        "vocabulary": disease.vocabulary,
         "codes": vocabulary.separator.join(disease.codes),
+        "sources": " ".join(disease.case_sources),
+        "min_records": disease.min_records,
         "chapter": vocabulary.chapter_of(disease),
+        "has_chapter_rule": _has_chapter_rule(disease, coding),
         "category": disease.category,
         "sex": sex,
         "n_people": n_people,
         "n_other_sex": 0 if sex == "both" else n_people - n_by_sex[sex],
-        "is_comparable": n_people > 0 or not vocabulary.lacks_all(edition, disease.codes),
+        "is_comparable": n_people > 0 or could_be_recorded,
     }
 
 
-def codes_of(diseases: pl.DataFrame, vocabulary: Vocabulary) -> dict[str, list[str]]:
+def _has_chapter_rule(disease: Disease, coding: str) -> bool:
+    """Whether it is no more than hospital case codes of one chapter, in the release's own coding."""
+    for row in disease.clauses:
+        own_sources = row.sources if row.names_sources else row.sources[:1]  # without those of death_causes
+        if (row.role, row.vocabulary, own_sources) != (CASE, coding, ("hospital",)):
+            return False
+    return disease.min_records == 1 and VOCABULARIES[coding].are_of_one_chapter(disease.codes)
+
+
+def codes_of(diseases: pl.DataFrame) -> dict[str, list[str]]:
     """Each disease's listed codes, from the table `diseases`."""
-    return {name: codes.split(vocabulary.separator) for name, codes in diseases.select("disease", "codes").iter_rows()}
+    rows = diseases.select("disease", "vocabulary", "codes").iter_rows()
+    return {name: codes.split(VOCABULARIES[vocabulary].separator) for name, vocabulary, codes in rows}
 
 
-def categories_of(diseases: pl.DataFrame, vocabulary: Vocabulary) -> pl.DataFrame:
+def categories_of(diseases: pl.DataFrame) -> pl.DataFrame:
     """A row for each disease and each category that it has a code in."""
-    categories = {name: set(map(vocabulary.category, codes)) for name, codes in codes_of(diseases, vocabulary).items()}
-    return listed_codes(categories).rename({"code": "category"})
+    vocabularies = dict(diseases.select("disease", "vocabulary").iter_rows())
+    pairs = {
+        (name, f"{vocabularies[name]} {VOCABULARIES[vocabularies[name]].category(code)}")
+        for name, codes in codes_of(diseases).items()
+        for code in codes
+    }
+    return pl.DataFrame(sorted(pairs), {"disease": pl.String, "category": pl.String}, orient="row")
 
 
 def not_comparable(diseases: pl.DataFrame) -> set[str]:

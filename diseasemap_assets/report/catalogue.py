@@ -8,9 +8,9 @@ from diseasemap_assets.declarations.figures import Figure
 from diseasemap_assets.declarations.results import Results, once
 
 FIGURES = {name: make for analysis in ANALYSES for name, make in analysis.views.figures.items()}
-# On a disease's page, what the analyses found comes before the cohort's incidence curve.
+# On a disease's page, what the analyses found comes before the cohort's incidence curve and ages at onset.
 DISEASE_FIGURES = {
-    name: make for analysis in [*ANALYSES[1:], ANALYSES[0]] for name, make in analysis.views.disease_figures.items()
+    name: make for analysis in [*ANALYSES[2:], *ANALYSES[:2]] for name, make in analysis.views.disease_figures.items()
 }
 EXPOSURE_FIGURES = {name: make for analysis in ANALYSES for name, make in analysis.views.exposure_figures.items()}
 EVERY_FIGURE: Mapping[str, FigureMaker] = FIGURES | DISEASE_FIGURES | EXPOSURE_FIGURES

@@ -22,14 +22,17 @@ N_NEIGHBOURS, MOST_CODES_SHOWN, MOST_CODES_TITLED = 8, 30, 40
 def disease_pages(results: Results) -> Iterator[Page]:
     excluded = results["selected_codes"].filter(is_selected=False).drop_nulls("disease")
     standings, rankings = _standings(results, excluded), _rankings(results)
-    vocabulary = VOCABULARIES[results.release_settings["coding"]]
     about = {row["disease"]: row for row in results.shown("diseases").to_dicts()}
+    coding = results.release_settings["coding"]  # an older atlas has no other vocabulary, and does not name it
+    stated = dict(excluded["disease", "vocabulary"].rows()) | {name: row["vocabulary"] for name, row in about.items()}
+    vocabularies = {name: VOCABULARIES[vocabulary or coding] for name, vocabulary in stated.items()}
     listed_codes = dict(excluded.group_by("disease").agg(pl.col("code").unique().sort()).iter_rows())
-    listed_codes |= {name: row["codes"].split(vocabulary.separator) for name, row in about.items()}
+    listed_codes |= {name: row["codes"].split(vocabularies[name].separator) for name, row in about.items()}
 
     n_people = dict(results["diseases"].drop_nulls("n_people")["disease", "n_people"].rows())
     for name, codes in sorted(listed_codes.items()):
-        blocks: list[Block] = [_standings_table(standings[name])]
+        vocabulary = vocabularies[name]
+        blocks: list[Block] = [_standings_table(standings[name])] if standings[name] else []
         blocks += [Picture(figure, member=name) for figure in DISEASE_FIGURES]
         blocks += [Heading("Related diseases"), *rankings[name]] if rankings[name] else []
         titles = [title for code in codes[:MOST_CODES_TITLED] if (title := vocabulary.title([code]))]
@@ -76,7 +79,8 @@ def _nearest(ranking: Neighbours) -> pl.DataFrame:
 
 
 def _facts(disease: Row | None, codes: list[str]) -> str:
-    its_codes = "codes " + " ".join(codes[:MOST_CODES_SHOWN]) + (" and others" if len(codes) > MOST_CODES_SHOWN else "")
+    has_others = len(codes) > MOST_CODES_SHOWN
+    its_codes = "codes " + " ".join(codes[:MOST_CODES_SHOWN]) + (" and others" if has_others else "")
     if disease is None:
         return f"Excluded · {its_codes}"
     facts = [

@@ -46,7 +46,8 @@ def _require_a_result(inputs: Inputs) -> None:
             causes.append(f"None has the {inputs.plan.lists[name].min_cases:,} cases that {name}.min_cases asks for.")
         else:
             causes.append(inputs.skip_reason(SELECTIONS[name]) or "")
-    raise StudyError(f"No disease is eligible, so nothing was published. {' '.join(causes)}")
+    mend = "To count the cases and fit nothing, set enabled = false under [risk_factors] and [biomarkers]."
+    raise StudyError(f"No disease is eligible, so nothing was published. {' '.join(causes)} {mend}")
 
 
 def _changes(inputs: Inputs) -> dict[str, pl.DataFrame]:

@@ -6,13 +6,11 @@ from typing import Any
 import polars as pl
 import tomlkit
 
-from diseasemap_assets.outcomes.vocabularies import icd10
 from diseasemap_assets.sources.omop.concepts import BUILT_IN
 from diseasemap_assets.sources.ukb.fields import GROUPED
 
+from .omop_records import LOCAL_CONCEPTS, coded_tables
 from .ukb_layouts import Biobank, as_date
-
-LOCAL_CONCEPTS = 2_000_000_000  # OMOP leaves ids from here up to each site
 
 
 def _variables(bank: Biobank) -> pl.DataFrame:
@@ -36,8 +34,30 @@ def _follow_up(bank: Biobank) -> pl.DataFrame:
     return bank.people.with_columns(person_id="eid", exit=pl.min_horizontal("censor", "death", "lost"))
 
 
-def _diagnoses(bank: Biobank) -> pl.DataFrame:
-    return bank.records.with_columns(person_id=bank.people["eid"].gather(bank.records["row"]))
+def _records(bank: Biobank) -> pl.DataFrame:
+    """Of every source and vocabulary."""
+
+    def of(rows: pl.DataFrame, source: str, vocabulary: str | pl.Expr) -> pl.DataFrame:
+        named = pl.lit(vocabulary) if isinstance(vocabulary, str) else vocabulary
+        is_primary = "is_primary" if "is_primary" in rows else True
+        return rows.select("row", "code", "day", is_primary=is_primary, vocabulary=named, source=pl.lit(source))
+
+    parts = [
+        of(bank.records, "hospital", "icd10"),
+        of(bank.registry, "registry", pl.when("is_icd9").then(pl.lit("icd9")).otherwise(pl.lit("icd10"))),
+        of(bank.linked.operations, "hospital", "opcs4"),
+        of(bank.linked.causes, "death", "icd10"),
+        of(bank.linked.gp, "gp", pl.col("vocabulary")),
+        of(bank.linked.self_reports, "self_report", "self_report"),
+    ]
+    return bank.with_ids(pl.concat(parts, how="vertical_relaxed"), "person_id")
+
+
+def _write_coverage(folder: Path, bank: Biobank) -> None:
+    spells = bank.with_ids(bank.linked.cover, "person_id")
+    spells.select("person_id", "source", start_date=as_date("start"), end_date=as_date("end")).write_csv(
+        folder / "coverage.csv"
+    )
 
 
 def write_tables(folder: Path, bank: Biobank) -> None:
@@ -45,15 +65,19 @@ def write_tables(folder: Path, bank: Biobank) -> None:
     dates = {f"{name}_date": as_date(name) for name in ("birth", "entry", "exit", "death")}
     participants = _follow_up(bank).select("person_id", sex=sex, **dates).hstack(_variables(bank))
     participants.write_csv(folder / "participants.csv")
-    diagnoses = _diagnoses(bank).select("person_id", "code", date=as_date("day"), primary="is_primary")
+    diagnoses = _records(bank).select(
+        "person_id", "code", "vocabulary", "source", date=as_date("day"), primary="is_primary"
+    )
     diagnoses.write_csv(folder / "diagnoses.csv")
+    _write_coverage(folder, bank)
 
 
 def write_omop(folder: Path, bank: Biobank) -> dict[str, Any]:
     """Returns the `[omop]` settings that say how to read it."""
     people = _follow_up(bank)
-    for name, frame in _omop_tables(people, _diagnoses(bank)).items():
+    for name, frame in (_omop_people(people) | coded_tables(_records(bank), people)).items():
         frame.write_csv(folder / f"{name}.csv")
+    _write_coverage(folder, bank)
     facts, declared = [], {}
     for position, values in enumerate(_variables(bank)):
         known = BUILT_IN.get(values.name)
@@ -69,9 +93,7 @@ def write_omop(folder: Path, bank: Biobank) -> dict[str, Any]:
     return {"index_date": "observation_start", "variables": declared}
 
 
-def _omop_tables(people: pl.DataFrame, records: pl.DataFrame) -> dict[str, pl.DataFrame]:
-    codes = sorted(records["code"].unique())
-    concept_of = {code: LOCAL_CONCEPTS + 100_000 + position for position, code in enumerate(codes)}
+def _omop_people(people: pl.DataFrame) -> dict[str, pl.DataFrame]:
     return {
         "person": people.select(
             "person_id",
@@ -81,20 +103,6 @@ def _omop_tables(people: pl.DataFrame, records: pl.DataFrame) -> dict[str, pl.Da
         ),
         "observation_period": people.select(
             "person_id", observation_period_start_date=as_date("entry"), observation_period_end_date=as_date("exit")
-        ),
-        "death": people.drop_nulls("death").select("person_id", death_date=as_date("death")),
-        "concept": pl.DataFrame(
-            {
-                "concept_id": list(concept_of.values()),
-                "vocabulary_id": "ICD10",
-                "concept_code": list(map(icd10.dotted, codes)),
-            }
-        ),
-        "condition_occurrence": records.select(
-            "person_id",
-            condition_start_date=as_date("day"),
-            condition_source_concept_id=pl.col("code").replace_strict(concept_of),
-            condition_status_concept_id=pl.when("is_primary").then(32902).otherwise(32908),
         ),
     }
 

@@ -38,7 +38,8 @@ class Scenario:
     stays: int | None = None
     exposures: int = 0
     biomarker_effects: bool = True
-    cancer_registry: bool = True  # only UK Biobank's layouts have a place for one
+    cancer_registry: bool = True
+    definitions: bool = False  # the study also counts the outcomes that definitions.csv makes from other sources
 
     def __post_init__(self) -> None:
         if self.layout not in LAYOUTS:

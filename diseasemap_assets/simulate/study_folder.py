@@ -12,14 +12,17 @@ from diseasemap_assets.stats.arrays import Array
 
 from .blood import simulate_blood, simulate_repeats
 from .events import simulate_diagnoses, simulate_registry
+from .linked_records import DEFINITIONS, LAST_DAYS, simulate_linked
 from .other_layouts import write_omop, write_tables
 from .people import CENSORING, simulate_people
 from .scenario import UKB_LAYOUTS, Scenario
 from .stays import write_nis
 from .truth import SEEN_IN_BLOOD, Planted, plant
 from .ukb_layouts import Biobank, write_ukb
+from .ukb_tables import write_record_tables
 
 RELEASE = "2023-01"
+DEFINITIONS_FILE = "definitions.csv"
 MOST_WITH_PROTEINS = 50_000
 
 
@@ -33,16 +36,17 @@ def write_study(folder: Path, scenario: Scenario) -> None:
 
 
 def _write_study(folder: Path, scenario: Scenario) -> None:
-    streams = iter(np.random.default_rng(scenario.seed).spawn(9))
+    streams = iter(np.random.default_rng(scenario.seed).spawn(10))
     planted = plant(scenario.diseases, scenario.biomarker_effects, next(streams))
     people = simulate_people(scenario.participants, next(streams))
     # With no biomarker effects, glucose must not follow diabetes either: that would be an effect.
     blood, own_parts = simulate_blood(people, next(streams), follows_diabetes=scenario.biomarker_effects)
     records = simulate_diagnoses(people, own_parts, planted, next(streams))
     registry = simulate_registry(records, scenario.participants, next(streams))
-    for_withdrawals, for_stays, for_proteins, for_repeats = streams
+    for_withdrawals, for_stays, for_proteins, for_repeats, for_linked = streams
     repeats = simulate_repeats(blood, for_repeats)
-    bank = Biobank(people.table, blood, repeats, records, registry if scenario.cancer_registry else registry.clear())
+    registry = registry if scenario.cancer_registry else registry.clear()
+    bank = Biobank(people.table, blood, repeats, records, registry, simulate_linked(people, records, for_linked))
 
     release = folder / "releases" / RELEASE
     release.mkdir(parents=True)
@@ -59,6 +63,7 @@ def _write_study(folder: Path, scenario: Scenario) -> None:
         proteins.write_csv(release / "proteins.csv", float_precision=3)
 
     _write_truth(folder, planted)
+    (folder / DEFINITIONS_FILE).write_text(_definitions(scenario))
     (folder / "study.toml").write_text(_study_settings(scenario))
     (release / "release.toml").write_text(tomlkit.dumps(settings))
 
@@ -67,7 +72,8 @@ def _write_cohort(release: Path, bank: Biobank, layout: str) -> dict[str, Any]:
     """Returns the settings that say how to read it."""
     if layout in UKB_LAYOUTS:
         write_ukb(release, bank, layout)
-        return {"format": "ukb", "simulated": True, "censoring": CENSORING}
+        write_record_tables(release, bank, layout)
+        return {"format": "ukb", "simulated": True, "censoring": CENSORING | LAST_DAYS}
     if layout == "tables":
         write_tables(release, bank)
         return {"format": "tables", "simulated": True}
@@ -79,7 +85,15 @@ def _study_settings(scenario: Scenario) -> str:
     settings = {"seed": scenario.seed % 2**31, "biomarkers": {"min_cases": min_cases}}
     if scenario.exposures:
         settings["scan"] = {"exposures": "proteins.csv"}
+    if scenario.definitions:
+        settings["outcomes"] = {"diseases": DEFINITIONS_FILE}
     return "# A simulated study: no one in it is real.\n" + tomlkit.dumps(settings)
+
+
+def _definitions(scenario: Scenario) -> str:
+    """Without the rows whose records this release does not hold."""
+    lacking = ["self_report"] * (scenario.layout == "omop") + ["registry"] * (not scenario.cancer_registry)
+    return "".join(row for row in DEFINITIONS.splitlines(keepends=True) if not set(row.split(",")) & set(lacking))
 
 
 def _proteins(ids: pl.Series, blood: dict[str, Array], n_exposures: int, random: np.random.Generator) -> pl.DataFrame:

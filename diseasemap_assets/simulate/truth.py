@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from diseasemap_assets.analyses.risk_factors.population import PAPER_PROFILE
-from diseasemap_assets.outcomes.disease import Disease
+from diseasemap_assets.outcomes.disease import Clause, Disease
 from diseasemap_assets.outcomes.vocabularies import icd10
 from diseasemap_assets.outcomes.vocabularies.builtin import builtin_list, usual_category
 
@@ -79,7 +79,7 @@ def _catalogue(n_diseases: int) -> list[tuple[Disease, float, float]]:
 
     catalogue = []
     for code, (main, anywhere) in list(per_thousand.items())[:n_diseases]:
-        disease = Disease(code, (code,), usual_category()[code], sexes.get(code, "both"))
+        disease = Disease(code, (Clause((code,)),), usual_category()[code], sexes.get(code, "both"))
         catalogue.append((disease, main / 1000, anywhere / 1000))
     return catalogue
 

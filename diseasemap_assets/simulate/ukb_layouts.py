@@ -12,11 +12,13 @@ from diseasemap_assets.sources.blood_tests import BLOOD_TESTS
 from diseasemap_assets.sources.files.headers import plain
 from diseasemap_assets.sources.ukb.fields import BY_INSTANCE, CODINGS, TITLES, Column
 
-NO_INSTANCES = (31, 34, 52, 191, 22189, 41202, 41262, 41270, 41280)
-HOSPITAL = (41202, 41262, 41270, 41280)
-CHOICE_LISTS = (6138, 41202, 41270)  # one cell on the Research Analysis Platform
-ICD10_FIELDS = (41202, 41270, 40006)
-HAS_ARRAYS = (4080, 93, 41262, 41280)
+from .linked_records import Linked
+
+NO_INSTANCES = (31, 34, 52, 191, 22189, 41202, 41262, 41270, 41280, 41272, 41282)
+IN_RECORD_TABLES = (41202, 41262, 41270, 41280, 41272, 41282, 40000, 40001, 40002)
+CHOICE_LISTS = (6138, 41202, 41270, 41272)  # one cell on the Research Analysis Platform
+ICD10_FIELDS = (41202, 41270, 40006, 40001, 40002)
+HAS_ARRAYS = (4080, 93, 41262, 41280, 41282, 40002, 20002, 20008)
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Biobank:
     repeats: pl.DataFrame  # the same tests at a second visit
     records: pl.DataFrame
     registry: pl.DataFrame
+    linked: Linked
+
+    def with_ids(self, rows: pl.DataFrame, name: str = "eid") -> pl.DataFrame:
+        return rows.with_columns(self.people["eid"].gather(rows["row"]).alias(name))
 
 
 def as_date(name: str) -> pl.Expr:
@@ -65,6 +71,11 @@ def _fields(bank: Biobank) -> dict[int, pl.Series]:
     fields[41270], fields[41280] = codes_and_first_dates(bank.records)
     versions = [pl.when(pl.col("is_icd9") == is_icd9).then("code").alias(str(is_icd9)) for is_icd9 in (False, True)]
     fields[40006], fields[40013], fields[40005] = listed(bank.registry, *versions, as_date("day"))
+    fields[41272], fields[41282] = codes_and_first_dates(bank.linked.operations)
+    (fields[40001],) = listed(bank.linked.causes.filter(is_primary=True), pl.col("code"))
+    (fields[40002],) = listed(bank.linked.causes.filter(is_primary=False), pl.col("code"))
+    year = as_date("day").dt.year() + (as_date("day").dt.ordinal_day() - 0.5) / (365 + as_date("day").dt.is_leap_year())
+    fields[20002], fields[20008] = listed(bank.linked.self_reports, pl.col("code"), year.round(4))
     return dict(sorted(fields.items()))
 
 
@@ -157,8 +168,7 @@ def write_ukb(folder: Path, bank: Biobank, layout: str) -> None:
     ids = bank.people["eid"]
     style = STYLES.get(layout, STYLES["rap"])
     if layout == "hesin":
-        fields = {field: values for field, values in fields.items() if field not in (*HOSPITAL, 40000)}
-        _write_record_tables(folder, bank)
+        fields = {field: values for field, values in fields.items() if field not in IN_RECORD_TABLES}
     if layout == "split":
         for part in range(3):
             some = {field: fields[field] for field in list(fields)[part::3]}
@@ -168,20 +178,3 @@ def write_ukb(folder: Path, bank: Biobank, layout: str) -> None:
         _wide(ids, fields, style).write_parquet(folder / style.file)
     else:
         _wide(ids, fields, style).write_csv(folder / style.file, **dict(style.options))  # type: ignore[call-overload]
-
-
-def _write_record_tables(folder: Path, bank: Biobank) -> None:
-    def write(name: str, frame: pl.DataFrame) -> None:
-        frame.write_csv(folder / f"{name}.txt", separator="\t", date_format="%d/%m/%Y")
-
-    records = bank.records.with_columns(
-        eid=bank.people["eid"].gather(bank.records["row"]), ins_index=pl.col("day").rank("dense").over("row") - 1
-    )
-    episodes = records.unique(["eid", "ins_index"], maintain_order=True)
-    start = pl.when(pl.col("day") % 50 != 0).then(as_date("day"))  # some episodes have only an admission date
-    write("hesin", episodes.select("eid", "ins_index", dsource=pl.lit("HES"), epistart=start, admidate=as_date("day")))
-    write(
-        "hesin_diag",
-        records.select("eid", "ins_index", level=2 - pl.col("is_primary"), diag_icd9=None, diag_icd10="code"),
-    )
-    write("death", bank.people.drop_nulls("death").select("eid", ins_index=0, date_of_death=as_date("death")))

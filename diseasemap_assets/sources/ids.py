@@ -3,11 +3,14 @@
 import re
 from collections.abc import Collection
 
+import numpy as np
 import polars as pl
 
 from diseasemap_assets.plumbing.errors import StudyError
+from diseasemap_assets.stats.arrays import Array
 
 from .files.headers import plain
+from .files.long_tables import LongTable
 from .files.tabular import Table
 
 
@@ -50,15 +53,17 @@ def is_listed(participants: pl.Series, listed: Collection[str]) -> pl.Series:
     return is_exact | _bare(participants).is_in(_bare(unmatched).implode()) if len(unmatched) else is_exact
 
 
-def refuse_other_prefix(ids: pl.Series, participants: pl.Series, place: str) -> None:
+def refuse_other_prefix(ids: pl.Series, participants: pl.Series, place: str, n_uses: Array | int = 1) -> None:
     """P1001 in one file and 1001 in another may be one person or two, so they are neither matched nor passed over."""
-    unmatched = _bare(ids.filter(rows_of(ids, participants).is_null()))
+    is_unmatched = rows_of(ids, participants).is_null()
+    unmatched = _bare(ids.filter(is_unmatched))
     if unmatched.is_empty():
         return
     known = _bare(participants)
     is_prefixed = _without_prefix(unmatched).is_in(known.implode())
     lacks_prefix = unmatched.is_in(_without_prefix(known).implode())
-    if n_rows := (is_prefixed | lacks_prefix).sum():
+    uses = np.broadcast_to(n_uses, len(ids))[is_unmatched.to_numpy()]
+    if n_rows := uses[(is_prefixed | lacks_prefix).fill_null(False).to_numpy()].sum():
         raise StudyError(
             f"{place}: in {n_rows:,} rows the id is a participant's but for the letters before its number. Spell ids "
             "as the participants' file does, or remove those rows if they are other people."
@@ -76,7 +81,7 @@ def is_id(name: str) -> bool:
 def id_column(table: Table) -> str:
     """The column of the person's own id, which `mother_eid` beside `eid` is not."""
     candidates = [name for name in table.columns if is_id(plain(name))]
-    for shape in (r"((f|n|participant)_)?eid", r"participant_id.*|person_?id", r"(hesin|death|olink)\w*_eid", r".*"):
+    for shape in (r"((f|n|participant)_)?eid", r"participant_id.*|person_?id", r"(hesin|death|olink|gp)\w*_eid", r".*"):
         found = [name for name in candidates if re.fullmatch(shape, plain(name))]
         if len(found) > 1:
             raise StudyError(f"{table.path}: {' and '.join(found)} could each be the person's id; name that one eid.")
@@ -87,3 +92,14 @@ def id_column(table: Table) -> str:
 
 def is_person_id(name: str) -> bool:
     return name.replace("_", "") == "personid"
+
+
+def people_in(rows: LongTable, column: str, participants: pl.Series) -> pl.Series:
+    """Each row's participant, or null."""
+    distinct = rows.values(column)
+    ids = distinct.ids(column)
+    person = rows_of(ids, participants)
+    if len(unmatched := (person.is_null() & ids.is_not_null()).arg_true()):
+        n_rows = np.bincount(distinct.of_row, minlength=len(ids))[unmatched]
+        refuse_other_prefix(ids.gather(unmatched), participants, distinct.place(column), n_rows)
+    return distinct.by_row(person)

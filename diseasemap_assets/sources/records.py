@@ -1,10 +1,10 @@
 """What every reader is asked for, and what it returns."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -12,13 +12,16 @@ from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.study.folder import WITHDRAWALS, Release, files_under
 from diseasemap_assets.study.settings import VariableSettings
 
+from .code_columns import CodeColumn
 from .files.cells import Cells
 from .files.tabular import Table, is_table
 from .findings import Findings
 from .ids import refuse_other_prefix, rows_in
+from .kinds import Wanted
 from .values import Variable
 
 MAX_PEOPLE = 20_000_000
+PART_NUMBER = r"([ _-]*(part)?[ _-]*\d+)*"
 EPOCH = date(1970, 1, 1)
 # Stand-ins for dates that are unknown, before birth or in the future: UK Biobank's, and then other software's.
 PLACEHOLDERS = (
@@ -30,14 +33,12 @@ LAST_YEAR = 2300  # shifted dates reach the 2200s. Anything later stands for "no
 # Days are counted from 1970, or from birth where a cohort has ages and no dates.
 _WHOLE_NUMBERS = ("birth_year", "birth_day", "entry_day", "censor_day", "death_day", "lost_day")
 PARTICIPANTS = pl.Schema([("person_id", pl.String), ("sex", pl.String), *((name, pl.Int32) for name in _WHOLE_NUMBERS)])
-# A "diagnosis" can be an outcome. A "registry" record marks cancer, and "history" only disease that was there at entry.
-ORIGIN = pl.Enum(["diagnosis", "registry", "history"])
-VOCABULARY = pl.Enum(["icd10", "icd10cm", "icd9", "other"])
-# `person` is a row of the participants, `code` is as written, and `vocabulary` is null where the file does not say.
-RECORDS = pl.Schema(
-    {"person": pl.UInt32(), "code": pl.String(), "vocabulary": VOCABULARY, "day": pl.Int32()}
-    | {"is_primary": pl.Boolean(), "origin": ORIGIN}
-)
+# The spells in which a source holds a person's records. Both ends count, and an end that is null is open.
+SPELLS = pl.Schema({"person": pl.UInt32(), "source": pl.String(), "start": pl.Int32(), "end": pl.Int32()})
+# The days on which a person has hospital records. Those of one stay have the same `stay`.
+STAY_DAYS = pl.Schema({"person": pl.UInt32(), "day": pl.Int32(), "stay": pl.Int64()})
+# The names by which a list can reach a recorded SNOMED code: its concept's, and those of its ancestors.
+CONCEPT_NAMES = pl.Schema({"name": pl.String(), "code": pl.String(), "is_ambiguous": pl.Boolean()})
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Request:
     positions: frozenset[str] = frozenset({"primary", "any"})
     position_of_blood_tests: str | None = None  # needed too, if the release has any
     wants_history: bool = False
-    wants_death_causes: bool = False
+    wanted: Wanted = field(default_factory=Wanted)
     left_out: frozenset[str] = frozenset()  # ids
     other_files: frozenset[Path] = frozenset()  # in the release, but not about its participants
 
@@ -65,31 +66,6 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Diagnoses:
-    """The records of one column of codes."""
-
-    place: str
-    rows: pl.DataFrame  # RECORDS
-
-    @classmethod
-    def of(
-        cls,
-        place: str,
-        person: pl.Series,
-        code: pl.Series,
-        day: pl.Series | None,
-        is_primary: pl.Series | bool = False,
-        vocabulary: pl.Series | str | None = "icd10",
-        origin: pl.Series | str = "diagnosis",
-    ) -> Diagnoses:
-        if person.is_empty():
-            return cls(place, RECORDS.to_frame())
-        columns: list[Any] = [person, code, vocabulary, day, is_primary, origin]
-        typed = (pl.lit(values).cast(kind).alias(name) for values, (name, kind) in zip(columns, RECORDS.items()))
-        return cls(place, pl.select(typed).drop_nulls("code"))
-
-
-@dataclass(frozen=True)
 class Conventions:
     """What a format knows about its other files, and its advice for refusals that come after the reading."""
 
@@ -98,7 +74,8 @@ class Conventions:
     to_add_codes: str = "add its rows to the diagnoses"
     about_entry: str = ""
     about_variables: str = ""
-    about_other_codes: str = ""
+    to_add_records: str = "Add such records to the release"
+    to_state_cover: str = "Add a table coverage.csv with person_id, source, start_date and end_date"
     place_of_censor_date: str = "in release.toml"
 
 
@@ -106,11 +83,14 @@ class Conventions:
 class Records:
     participants: pl.DataFrame  # PARTICIPANTS
     variables: dict[str, pl.Series]  # a row for each participant: numbers as floats, levels as text
-    diagnoses: list[Diagnoses]
+    codes: list[CodeColumn]
     findings: Findings
     time_places: dict[str, str] = field(default_factory=dict)  # the file and column of each of the participants' days
     conventions: Conventions = Conventions()
     is_withdrawn: pl.Series | None = None  # for each participant, where the files themselves say
+    spells: pl.DataFrame = field(default_factory=SPELLS.to_frame)
+    stay_days: pl.DataFrame = field(default_factory=STAY_DAYS.to_frame)
+    concept_names: pl.DataFrame = field(default_factory=CONCEPT_NAMES.to_frame)
 
 
 def day_number(day: date) -> int:
@@ -124,6 +104,17 @@ def is_placeholder(days: pl.Series) -> pl.Series:
 
 def without_placeholders(days: pl.Series) -> pl.Series:
     return days.set(is_placeholder(days), None)
+
+
+def record_days(cells: Cells, column: str) -> pl.Series:
+    """The dates of records. One with a placeholder has none."""
+    return without_placeholders(cells.days(column))
+
+
+def stay_days(person: pl.Series, day: pl.Series, stay: pl.Series) -> pl.DataFrame:
+    """`stay` is any name that the records of one of a person's stays share."""
+    known = pl.select(person=person, day=day, stay=stay).drop_nulls().unique()
+    return known.with_columns(pl.col("stay").cast(pl.String).hash().reinterpret(signed=True)).cast(STAY_DAYS)
 
 
 def birth_years(cells: Cells, column: str) -> pl.Series:
@@ -143,6 +134,20 @@ def data_files(release: Release, leave_out: Iterable[Path] = ()) -> list[Path]:
     others = {path.resolve() for path in (*leave_out, *release.validation_files())}
     files = (path for path in files_under(release.data) if is_table(path) and not WITHDRAWALS.fullmatch(path.name))
     return [path for path in files if path.resolve() not in others and not release.ignores(path)]
+
+
+def numbered_parts(release: Release, stem: str) -> list[Path]:
+    """A table may come in numbered files, as diagnoses.csv and diagnoses_2.csv."""
+    by_name: dict[str, Path] = {}
+    for path in data_files(release):
+        if re.fullmatch(stem + PART_NUMBER, name := path.name.lower().split(".")[0]):
+            if name in by_name:
+                raise StudyError(
+                    f"{by_name[name]} and {path} could each be the {stem} table; keep one or, "
+                    f"if they are parts of it, name one {stem}_2."
+                )
+            by_name[name] = path
+    return [by_name[name] for name in sorted(by_name)]
 
 
 def with_dialect(table: Table, release: Release) -> Table:

@@ -34,7 +34,7 @@ class CohortSettings(Section):
 
     include: list[str] = about("Files of person ids. If any is given, only people in one of them are kept.", [])
     exclude: list[str] = about("Files of person ids to leave out.", [])
-    death_causes: bool = about("Count causes of death as diagnoses on the day of death (UK Biobank).", False)
+    death_causes: bool = about("Rows of ICD codes that name no source also read causes of death.", False)
 
 
 class DisclosureSettings(Section):

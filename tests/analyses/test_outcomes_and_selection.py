@@ -18,7 +18,7 @@ from diseasemap_assets.cohort.variables import key
 from diseasemap_assets.modelling.cox import CoxEstimate, CoxModel
 from diseasemap_assets.modelling.design import tertiles
 from diseasemap_assets.modelling.fits import TOO_FEW_CASES, Failure, Fit, FitKey
-from diseasemap_assets.modelling.follow_up import FirstRecordRule
+from diseasemap_assets.modelling.follow_up import FirstEventRule
 from diseasemap_assets.outcomes.disease import Disease
 from diseasemap_assets.outcomes.selection import Matches, select_diseases
 from diseasemap_assets.outcomes.tables import DISEASES
@@ -123,7 +123,7 @@ def test_cancer_by_entry(record, is_prior):
 )
 def test_the_biomarker_outcome(records, settings, expected):
     cohort, _, diseases, found = one_person("E119", records, settings.get("baseline_history", True))
-    outcome = FirstRecordRule(cohort, found.first_records, diseases, settings.get("position", "any")).follow_up("it")
+    outcome = FirstEventRule(cohort, found.first_records, diseases, settings.get("position", "any")).follow_up("it")
     assert (outcome.days[0], len(outcome.cases)) == expected
 
 

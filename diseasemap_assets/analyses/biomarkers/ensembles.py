@@ -10,7 +10,7 @@ from diseasemap_assets.declarations.rows import Row, Rows
 from diseasemap_assets.modelling.design import Design, Standardised, adjustments
 from diseasemap_assets.modelling.fits import TOO_FEW_CASES, Failure, Fit, FitKey, Task, estimates_of, fit_each
 from diseasemap_assets.modelling.fitter import Fitter
-from diseasemap_assets.modelling.follow_up import FirstRecordRule
+from diseasemap_assets.modelling.follow_up import FirstEventRule
 from diseasemap_assets.outcomes.selection import NOT_COMPARABLE
 from diseasemap_assets.stats.arrays import Array
 from diseasemap_assets.stats.harrell import concordances
@@ -84,7 +84,7 @@ Ensembles = Mapping[FitKey, Fit[Ensemble]]
 def fit_ensembles(
     fitter: Fitter,
     model: PenalisedModel,
-    rule: FirstRecordRule,
+    rule: FirstEventRule,
     keys: Sequence[FitKey],
     min_cases: int,
     landmark_years: float = 0,

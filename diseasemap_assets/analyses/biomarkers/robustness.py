@@ -4,7 +4,7 @@ import numpy as np
 
 from diseasemap_assets.modelling.fits import estimates_of
 from diseasemap_assets.modelling.fitter import Fitter
-from diseasemap_assets.modelling.follow_up import FirstRecordRule, FollowUp
+from diseasemap_assets.modelling.follow_up import FirstEventRule, FollowUp
 from diseasemap_assets.modelling.profiles import Profiles
 from diseasemap_assets.modelling.stability import multipliers
 from diseasemap_assets.modelling.variations import Variation, landmark_name
@@ -23,7 +23,7 @@ FEWEST_TO_MAP = 4
 def resampled_profiles(
     fitter: Fitter,
     model: PenalisedModel,
-    rule: FirstRecordRule,
+    rule: FirstEventRule,
     main: Profiles,
     fits: Ensembles,
     n_resamples: int,
@@ -49,7 +49,7 @@ def _shifts(shared: tuple[PenalisedModel, Array], task: tuple[FollowUp, Ensemble
 def after_landmark(
     fitter: Fitter,
     model: PenalisedModel,
-    rule: FirstRecordRule,
+    rule: FirstEventRule,
     main: Profiles,
     recipe: Recipe,
     years: float,

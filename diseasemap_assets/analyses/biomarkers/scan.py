@@ -8,7 +8,7 @@ from diseasemap_assets.cohort.variables import variables_in
 from diseasemap_assets.declarations.text import first_few
 from diseasemap_assets.modelling.design import Design
 from diseasemap_assets.modelling.fitter import Fitter
-from diseasemap_assets.modelling.follow_up import FirstRecordRule, FollowUp
+from diseasemap_assets.modelling.follow_up import FirstEventRule, FollowUp
 from diseasemap_assets.modelling.population import select_population, with_sexes_pooled
 from diseasemap_assets.plumbing.errors import Skipped
 from diseasemap_assets.sources.values import is_yes_no
@@ -34,7 +34,7 @@ def scan_exposures(
     measured: pl.DataFrame,
     people: pl.DataFrame,
     confounders: Design,
-    rule: FirstRecordRule,
+    rule: FirstEventRule,
     diseases: list[str],
     settings: ScanSettings,
 ) -> pl.DataFrame:

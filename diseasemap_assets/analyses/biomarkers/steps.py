@@ -14,12 +14,12 @@ from diseasemap_assets.declarations.rows import Row
 from diseasemap_assets.declarations.steps import ByDisease, Made, Summary, step, unless_enabled
 from diseasemap_assets.modelling.design import adjustments
 from diseasemap_assets.modelling.fits import FitKey, estimates_of
-from diseasemap_assets.modelling.follow_up import FirstRecordRule
+from diseasemap_assets.modelling.follow_up import FirstEventRule
 from diseasemap_assets.modelling.inputs import Inputs
 from diseasemap_assets.modelling.population import flow_adds_up, people_in
-from diseasemap_assets.outcomes.lists import names_in
+from diseasemap_assets.outcomes.lists.finding import names_in
 from diseasemap_assets.outcomes.selection import not_comparable
-from diseasemap_assets.outcomes.tables import DISEASES, FIRST_RECORDS
+from diseasemap_assets.outcomes.tables import DISEASES
 from diseasemap_assets.study.settings import Settings
 
 from . import checks, ensembles, panel, tables
@@ -44,12 +44,12 @@ def penalised_model(inputs: Inputs) -> PenalisedModel:
     return inputs.shared("model", build)
 
 
-def _rule_for(inputs: Inputs, people: pl.DataFrame) -> FirstRecordRule:
+def _rule_for(inputs: Inputs, people: pl.DataFrame) -> FirstEventRule:
     position = inputs.settings(BiomarkerSettings).position
-    return FirstRecordRule(people, inputs.table(FIRST_RECORDS), inputs.table(DISEASES), position)
+    return FirstEventRule(people, inputs.outcomes(), position)
 
 
-def outcome_rule(inputs: Inputs) -> FirstRecordRule:
+def outcome_rule(inputs: Inputs) -> FirstEventRule:
     return inputs.shared("rule", lambda: _rule_for(inputs, inputs.table(tables.POPULATION)))
 
 
@@ -118,7 +118,7 @@ def _cards(inputs: Inputs, is_complete: bool) -> Iterator[Card]:
 
 @step(
     GROUP,
-    needs=[tables.POPULATION, FIRST_RECORDS, DISEASES, BiomarkerSettings],
+    needs=[tables.POPULATION, DISEASES, BiomarkerSettings],
     by_disease=ByDisease(BiomarkerSettings, _cards),
 )
 def biomarker_fits(inputs: Inputs, diseases: list[str]) -> Ensembles:
@@ -173,7 +173,7 @@ def _why_no_scan(settings: Settings) -> str | None:
 @step(
     "exposure_scan",
     makes=[tables.EXPOSURE_SCAN],
-    needs=[EXPOSURES, VARIABLES, FIRST_RECORDS, ScanSettings],
+    needs=[EXPOSURES, VARIABLES, DISEASES, ScanSettings],
     uses=[tables.MODELS],
     why_off=_why_no_scan,
     summarise=lambda results: {"pairs of exposure and disease scanned": len(results["exposure_scan"])},

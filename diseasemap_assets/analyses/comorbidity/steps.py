@@ -9,8 +9,8 @@ from diseasemap_assets.declarations.steps import Made, step, unless_enabled
 from diseasemap_assets.modelling.inputs import Inputs
 from diseasemap_assets.modelling.population import flow_adds_up, select_population, with_sexes_pooled
 from diseasemap_assets.modelling.settings import AdjustedSettings
-from diseasemap_assets.outcomes.selection import categories_of, codes_of
-from diseasemap_assets.outcomes.tables import DISEASES, FIRST_RECORDS
+from diseasemap_assets.outcomes.selection import categories_of
+from diseasemap_assets.outcomes.tables import DISEASES
 from diseasemap_assets.sources.nis.reader import read_nis
 
 from . import tables, validation
@@ -26,7 +26,7 @@ CORRELATIONS, MAP_CLUSTERS = "biomarker_correlations", "biomarker_clusters"
 @step(
     GROUP,
     makes=[tables.COMORBIDITY, tables.MODELS, tables.FLOW],
-    needs=[COHORT, VARIABLES, FIRST_RECORDS, DISEASES, CORRELATIONS, ComorbiditySettings],
+    needs=[COHORT, VARIABLES, DISEASES, CORRELATIONS, ComorbiditySettings],
     why_off=unless_enabled(ComorbiditySettings, "Comorbidity"),
     checks=[flow_adds_up(tables.FLOW)],
 )
@@ -44,7 +44,7 @@ def model_comorbidity(inputs: Inputs) -> Made:
     members, variables = inputs.table(COHORT), inputs.table(VARIABLES)
     people, flow = select_population("comorbidity", "Comorbidity population", members, variables, confounders)
     people = with_sexes_pooled(people, confounders)
-    sources["cohort"] = cohort_source(people, inputs.table(FIRST_RECORDS), list(sexes), confounders, settings.folds)
+    sources["cohort"] = cohort_source(people, inputs.outcomes(), list(sexes), confounders, settings.folds)
     sources["cohort_test"] = sources["cohort"].take(people["split_draw"].to_numpy() < biomarkers.test_share)
 
     coefficients, models = [], []
@@ -56,13 +56,14 @@ def model_comorbidity(inputs: Inputs) -> Made:
 
 
 def _discharge_sources(inputs: Inputs, diseases: pl.DataFrame) -> Iterator[tuple[str, Source]]:
-    codes = codes_of(diseases, inputs.vocabulary)
+    counted = inputs.lists.counted
+    definitions = [counted[name] for name in diseases["disease"]]
     ages = inputs.table(COHORT)["entry_age_days"]
     n_folds = inputs.settings(ComorbiditySettings).folds
     for each in inputs.release.settings.validation:
         with inputs.context.progress.bar(f"Reading {each.name}", None):
             stays = read_nis(*inputs.release.files_of(each))
-            source = discharge_source(each.name, stays, codes, ages, n_folds, inputs.seed)
+            source = discharge_source(each.name, stays, definitions, ages, n_folds, inputs.seed)
         yield each.name, source
 
 
@@ -78,7 +79,7 @@ def _dependent_sources(inputs: Inputs) -> list[str]:
 def compare_with_comorbidity(inputs: Inputs) -> Made:
     """Sets the biomarker similarity of each pair of diseases beside its comorbidity, and compares the sources."""
     settings = inputs.settings(ComorbiditySettings)
-    categories = categories_of(inputs.table(DISEASES), inputs.vocabulary)
+    categories = categories_of(inputs.table(DISEASES))
     pairs = validation.pair_table(inputs.table(tables.COMORBIDITY), inputs.table(CORRELATIONS), categories, settings)
     return {
         tables.PAIRS: pairs,

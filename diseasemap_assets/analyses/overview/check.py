@@ -9,7 +9,7 @@ from diseasemap_assets.cohort.variables import variables_in
 from diseasemap_assets.declarations.analysis import Lines
 from diseasemap_assets.modelling.check_lines import flow_lines
 from diseasemap_assets.modelling.inputs import Inputs
-from diseasemap_assets.outcomes.lists import is_own
+from diseasemap_assets.outcomes.lists.finding import is_own
 from diseasemap_assets.outcomes.selection import not_comparable
 from diseasemap_assets.outcomes.tables import DISEASES
 
@@ -22,6 +22,7 @@ def check(inputs: Inputs) -> Iterator[tuple[str, Lines]]:
     with_detail = pl.coalesce(pl.format("{} ({})", "finding", "detail"), "finding")
     for topic, heading in HEADINGS.items():
         yield heading, inputs.table(tables.INPUT_FINDINGS).filter(topic=topic).select(with_detail, "n").rows()
+    yield "Remarks", [(note, None) for note in inputs.store.notes(DISEASES.name)]
     yield "Participants", flow_lines(inputs.table(tables.COHORT_FLOW))
     variables = variables_in(inputs.table(VARIABLES))
     sexes = inputs.table(COHORT)["sex"]

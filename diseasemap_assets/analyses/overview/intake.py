@@ -6,17 +6,20 @@ from pathlib import Path
 
 import polars as pl
 
+from diseasemap_assets.cohort.cover import coverage_of, stays_of
+from diseasemap_assets.cohort.diagnoses import deaths_as_records, member_records
 from diseasemap_assets.cohort.inputs import read_release, refuse_unused_rules, require_variables
 from diseasemap_assets.cohort.inventory import account_for_files
-from diseasemap_assets.cohort.members import IdLists, diagnoses_of, select_members, variables_of
+from diseasemap_assets.cohort.members import IdLists, select_members, variables_of
 from diseasemap_assets.cohort.values import refuse, value_problems
 from diseasemap_assets.cohort.variables import key
 from diseasemap_assets.declarations.rows import Rows
 from diseasemap_assets.modelling.context import Context
-from diseasemap_assets.outcomes.lists import default_list_files, list_files
-from diseasemap_assets.outcomes.prevalence import with_icd9_translated
-from diseasemap_assets.plumbing.errors import StudyError
+from diseasemap_assets.outcomes.availability import require_positions, require_records
+from diseasemap_assets.outcomes.coding import code_cells
+from diseasemap_assets.outcomes.lists.finding import default_list_files, list_files
 from diseasemap_assets.sources.exposures import read_exposures, rules_of_exposure
+from diseasemap_assets.sources.kinds import DEATHS
 from diseasemap_assets.sources.records import Records
 
 
@@ -25,7 +28,11 @@ class Cohort:
     members: pl.DataFrame
     variables: pl.DataFrame
     exposures: pl.DataFrame  # a row for each member who is in the scan's file
+    recorded_codes: pl.DataFrame
     diagnoses: pl.DataFrame
+    coverage: pl.DataFrame
+    stays: pl.DataFrame
+    concept_names: pl.DataFrame
     edition: str  # of ICD-10
     flow: Rows
     findings: Rows
@@ -35,15 +42,18 @@ class Cohort:
 def build_cohort(context: Context) -> Cohort:
     study, release, plan = context.study, context.release, context.plan
     id_lists = IdLists.of(study)
-    records = read_release(study, release, plan, id_lists.withdrawn | id_lists.excluded)
+    wanted = context.wanted
+    records = read_release(study, release, plan, wanted, id_lists.withdrawn | id_lists.excluded)
     findings = records.findings
-    if not any(len(column.rows) for column in records.diagnoses):
-        raise StudyError(f"No diagnosis in {release.data} is usable: there is no row with a code.")
-    coded = context.vocabulary.coded(records.diagnoses, release.settings, findings)
-
     members, flow = select_members(records, id_lists, release, study.settings.seed)
-    diagnoses = diagnoses_of(members, coded.records, records, plan, release)
-    diagnoses = with_icd9_translated(diagnoses, members, findings)
+    if DEATHS in wanted.kinds or not records.codes:
+        records.codes.append(deaths_as_records(members))
+    coded = code_cells(records.codes, release.settings, wanted, findings)
+    require_records(coded.meanings, records, wanted, release)
+    require_positions(coded.meanings, plan, wanted, release)
+    recorded_codes, diagnoses = member_records(members, records, coded.meanings)
+    coverage = coverage_of(members, records.spells)
+    stays = stays_of(members, records.stay_days)
     require_variables(records, plan, release)
     variables = variables_of(members, records, study.settings, plan)
     exposures = _exposures_of(members, records, context)
@@ -58,7 +68,20 @@ def build_cohort(context: Context) -> Cohort:
     ]
     rows = [{"position": position, "n": None, "detail": None} | row for position, row in enumerate(rows)]
     members = members.drop("person", "birth_day", "drop_reason")
-    return Cohort(members, variables, exposures, diagnoses, coded.edition, flow, rows, files)
+    return Cohort(
+        members,
+        variables,
+        exposures,
+        recorded_codes,
+        diagnoses,
+        coverage,
+        stays,
+        records.concept_names,
+        coded.edition,
+        flow,
+        rows,
+        files,
+    )
 
 
 def _unused_settings(context: Context) -> Iterator[str]:

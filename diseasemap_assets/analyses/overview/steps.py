@@ -6,7 +6,17 @@ from pathlib import Path
 import polars as pl
 
 from diseasemap_assets.cohort.inventory import name_in
-from diseasemap_assets.cohort.tables import CODING, COHORT, DIAGNOSES, EXPOSURES, VARIABLES
+from diseasemap_assets.cohort.tables import (
+    CODING,
+    COHORT,
+    CONCEPT_NAMES,
+    COVERAGE,
+    DIAGNOSES,
+    EXPOSURES,
+    RECORDED_CODES,
+    STAYS,
+    VARIABLES,
+)
 from diseasemap_assets.cohort.variables import key
 from diseasemap_assets.declarations.needs import REPEAT
 from diseasemap_assets.declarations.results import Results
@@ -22,13 +32,14 @@ from diseasemap_assets.declarations.steps import (
 )
 from diseasemap_assets.modelling.inputs import Inputs, naming
 from diseasemap_assets.modelling.population import flow_adds_up, people_in
-from diseasemap_assets.outcomes import selection
-from diseasemap_assets.outcomes.lists import list_files
-from diseasemap_assets.outcomes.tables import DISEASE_CODES, DISEASES, FIRST_RECORDS
+from diseasemap_assets.outcomes.lists.finding import list_files
+from diseasemap_assets.outcomes.records import RecordIndex
+from diseasemap_assets.outcomes.selection import Selection
+from diseasemap_assets.outcomes.tables import DEFINITIONS, DISEASE_CODES, DISEASES
 
 from . import tables
 from .baseline import baseline_characteristics
-from .code_counts import code_counts
+from .code_counts import CodeCounter
 from .incidence import incidence_curves
 from .intake import build_cohort
 
@@ -52,6 +63,10 @@ def _file_rows(inputs: Inputs, names: Mapping[Path, str]) -> Rows:
         VARIABLES,
         EXPOSURES,
         DIAGNOSES,
+        RECORDED_CODES,
+        COVERAGE,
+        STAYS,
+        CONCEPT_NAMES,
         CODING,
         tables.COHORT_FLOW,
         tables.RELEASE_FILES,
@@ -81,6 +96,10 @@ def read_cohort(inputs: Inputs) -> Made:
         VARIABLES: cohort.variables,
         EXPOSURES: cohort.exposures,
         DIAGNOSES: cohort.diagnoses,
+        RECORDED_CODES: cohort.recorded_codes,
+        COVERAGE: cohort.coverage,
+        STAYS: cohort.stays,
+        CONCEPT_NAMES: cohort.concept_names,
         CODING: [{"icd10": cohort.edition}],
         tables.COHORT_FLOW: cohort.flow,
         tables.RELEASE_FILES: _file_rows(inputs, cohort.files),
@@ -89,34 +108,37 @@ def read_cohort(inputs: Inputs) -> Made:
     }
 
 
-def _matches(inputs: Inputs) -> selection.Matches:
-    return inputs.shared("matches", lambda: selection.Matches(inputs.lists, inputs.table(DIAGNOSES), inputs.vocabulary))
+def _selection(inputs: Inputs) -> Selection:
+    return inputs.shared(
+        "selection", lambda: Selection(inputs.lists, inputs.table(RECORDED_CODES), inputs.table(CONCEPT_NAMES))
+    )
+
+
+def _records(inputs: Inputs) -> RecordIndex:
+    return RecordIndex(inputs.table(DIAGNOSES), inputs.table(RECORDED_CODES), len(inputs.table(COHORT)))
 
 
 @step(
     GROUP,
-    makes=[DISEASES, DISEASE_CODES, FIRST_RECORDS, tables.LIST_FILES],
+    makes=[DISEASES, DEFINITIONS, DISEASE_CODES, tables.LIST_FILES],
     needs=[DIAGNOSES, DISEASE_LISTS],
     is_in_check=True,
     summarise=lambda results: {"diseases listed": len(results["diseases"])},
     lineage={
-        "disease_codes.code": ["diagnoses.code"],
-        "first_records.age_days": ["diagnoses.code", "diagnoses.age_days"],
-        "first_records.primary_age_days": ["diagnoses.code", "diagnoses.age_days", "diagnoses.is_primary"],
+        "disease_codes.code_id": ["recorded_codes.vocabulary", "recorded_codes.code", "recorded_codes.source"],
+        "diseases.n_people": ["diagnoses.code_id", "diagnoses.member"],
     },
 )
 def select_diseases(inputs: Inputs) -> Made:
-    """Matches each disease with the recorded codes, and finds each person's first record of it."""
-    members = inputs.table(COHORT)
-    diagnoses = inputs.table(DIAGNOSES)
+    """Matches each disease's definition with the recorded codes."""
+    selection, study = _selection(inputs), inputs.context.study
     edition = inputs.table(CODING).item()
-    found = selection.select_diseases(_matches(inputs), members, diagnoses, edition, inputs.plan.wants_history)
-    study = inputs.context.study
     lists = {path.resolve(): name_in(study, path) for path in list_files(study, inputs.plan)}
+    inputs.notes += selection.remarks()
     return {
-        DISEASES: found.diseases,
-        DISEASE_CODES: found.disease_codes,
-        FIRST_RECORDS: found.first_records,
+        DISEASES: selection.diseases(inputs.table(COHORT), _records(inputs), inputs.coding, edition),
+        DEFINITIONS: list(selection.definitions()),
+        DISEASE_CODES: selection.disease_codes(),
         tables.LIST_FILES: _file_rows(inputs, lists),
     }
 
@@ -124,7 +146,7 @@ def select_diseases(inputs: Inputs) -> Made:
 def is_clinically_eligible(inputs: Inputs) -> str | None:
     """No disease that its list puts in the category "excluded" is studied."""
     kept = []
-    for list_name, diseases in inputs.lists.items():
+    for list_name, diseases in inputs.lists.by_name.items():
         studied = set(inputs.table(tables.SELECTED_CODES).filter("is_selected", atlas=list_name)["disease"])
         kept += [disease.name for disease in diseases if disease.is_excluded and disease.name in studied]
     return naming("These are excluded but were kept", kept)
@@ -142,20 +164,23 @@ CLINICAL = Criterion(
 @step(GROUP, makes=[tables.SELECTED_CODES], needs=[DISEASES, CASE_MINIMUMS], criteria=[CLINICAL], is_in_check=True)
 def count_codes(inputs: Inputs) -> Made:
     """Counts the people with each listed code, and finds common codes that a list leaves out."""
-    members = inputs.table(COHORT)
-    diagnoses = inputs.table(DIAGNOSES)
-    threshold = inputs.context.disclosure.threshold
-    return {tables.SELECTED_CODES: code_counts(_matches(inputs), inputs.plan, members, diagnoses, threshold)}
+    counter = CodeCounter(_selection(inputs), _records(inputs), inputs.table(RECORDED_CODES), inputs.table(COHORT))
+    rows = []
+    for name, wanted in inputs.plan.lists.items():
+        # A code that no list has is text from the data, so it is named only if enough people have it.
+        fewest = max(wanted.min_cases, inputs.context.disclosure.threshold + 1)
+        rows += [*counter.listed(name), *counter.unlisted(name, wanted.position, fewest)]
+    return {tables.SELECTED_CODES: rows}
 
 
-@step(GROUP, makes=[tables.CUMULATIVE_INCIDENCE], needs=[FIRST_RECORDS, CASE_MINIMUMS])
+@step(GROUP, makes=[tables.CUMULATIVE_INCIDENCE], needs=[DISEASES, CASE_MINIMUMS])
 def estimate_incidence(inputs: Inputs) -> Made:
     """Estimates each disease's cumulative incidence by age and sex."""
     members = inputs.table(COHORT)
     if not members["has_died"].any():
         inputs.notes.append("The release records no deaths, so the incidence curves treat death as censoring.")
     min_cases = min(MOST_CASES_FOR_A_CURVE, *(each.min_cases for each in inputs.plan.lists.values()))
-    curves = incidence_curves(members, inputs.table(FIRST_RECORDS), inputs.table(DISEASES), min_cases)
+    curves = incidence_curves(members, inputs.outcomes(), inputs.table(DISEASES), min_cases)
     return {tables.CUMULATIVE_INCIDENCE: list(curves)}
 
 

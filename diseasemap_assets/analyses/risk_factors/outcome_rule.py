@@ -2,6 +2,8 @@
 
 If that is on or before entry, they are left out. Otherwise follow-up ends that day, as a case if a diagnosis of that
 day is of the disease. A first cancer also ends follow-up. `sql/first_in_chapter.sql` finds those days.
+
+A definition that is more than hospital codes of one chapter has its own first event in place of the chapter's.
 """
 
 from collections import defaultdict
@@ -15,9 +17,11 @@ import polars as pl
 from diseasemap_assets.modelling.cox import CoxModels
 from diseasemap_assets.modelling.fits import FitKey
 from diseasemap_assets.modelling.follow_up import FollowUp
-from diseasemap_assets.outcomes.prevalence import ICD9_CANCER
+from diseasemap_assets.outcomes.disease import CASE
+from diseasemap_assets.outcomes.matching import BY_CROSSWALK
+from diseasemap_assets.outcomes.outcome import Cover, Outcomes
 from diseasemap_assets.outcomes.selection import codes_of
-from diseasemap_assets.outcomes.vocabularies.vocabulary import Vocabulary
+from diseasemap_assets.outcomes.vocabularies import VOCABULARIES, icd9
 from diseasemap_assets.plumbing.queries import Database
 from diseasemap_assets.stats.arrays import Array
 
@@ -25,7 +29,10 @@ from .settings import RiskFactorSettings
 
 
 class Enders(NamedTuple):
-    """What ends a disease's follow-up: any diagnosis in its chapters, and any cancer but its own categories."""
+    """What ends a disease's follow-up: any diagnosis in its chapters, and any cancer but its own categories.
+
+    One that has its own first event has no chapter.
+    """
 
     chapters: tuple[str, ...]
     own_cancers: tuple[str, ...]
@@ -38,21 +45,40 @@ class Ends(NamedTuple):
     cases: dict[str, pl.DataFrame]  # those of them whom each disease ended it for
 
 
-def _records(members: pl.DataFrame, diagnoses: pl.DataFrame, vocabulary: Vocabulary, **more: pl.DataFrame) -> Database:
-    """The diagnoses with each code's chapter, and the table of cancers."""
-    recorded = diagnoses["code"].unique()
-    rows = [(code, vocabulary.chapter(code), code == ICD9_CANCER or vocabulary.is_cancer(code)) for code in recorded]
-    codes = pl.DataFrame(rows, {"code": pl.String, "chapter": pl.String, "is_cancer": pl.Boolean}, orient="row")
+def _with_cancers(members: pl.DataFrame, diagnoses: pl.DataFrame, recorded: pl.DataFrame) -> Database:
+    cancer_codes = [
+        (code_id, VOCABULARIES[vocabulary].category(code))
+        for code_id, vocabulary, code in _codes_from(recorded, ["hospital", "registry"])
+        if VOCABULARIES[vocabulary].is_cancer(code)
+    ]
     database = Database(
-        cohort=members.select("member", "sex", "entry_age_days"), diagnoses=diagnoses, codes=codes, **more
+        cohort=members.select("member", "sex", "entry_age_days"),
+        diagnoses=diagnoses,
+        cancer_codes=pl.DataFrame(cancer_codes, {"code_id": pl.UInt32, "category": pl.String}, orient="row"),
     )
     database.keep("cancers")
     return database
 
 
-def prior_cancer(members: pl.DataFrame, diagnoses: pl.DataFrame, vocabulary: Vocabulary) -> pl.Series:
+def _codes_from(recorded: pl.DataFrame, sources: Iterable[str]) -> list[tuple[int, str, str]]:
+    return recorded.filter(pl.col("source").is_in(list(sources))).select("code_id", "vocabulary", "code").rows()
+
+
+def _chapter_codes(recorded: pl.DataFrame, sources: Iterable[str], coding: str) -> pl.DataFrame:
+    own = VOCABULARIES[coding]
+    rows: set[tuple[int, str, str, bool]] = set()
+    for code_id, vocabulary, code in _codes_from(recorded, sources):
+        if vocabulary == coding:
+            rows.add((code_id, own.chapter(code), own.category(code), False))
+        elif (vocabulary, coding) == ("icd9", "icd10"):
+            rows |= {(code_id, own.chapter(new), "", True) for new in icd9.leads_to(code)}
+    schema = {"code_id": pl.UInt32, "chapter": pl.String, "category": pl.String, "is_by_crosswalk": pl.Boolean}
+    return pl.DataFrame(sorted(rows), schema, orient="row")
+
+
+def prior_cancer(members: pl.DataFrame, diagnoses: pl.DataFrame, recorded: pl.DataFrame) -> pl.Series:
     """The members with a cancer on or before entry."""
-    return _records(members, diagnoses, vocabulary).query("prior_cancer")["member"]
+    return _with_cancers(members, diagnoses, recorded).query("prior_cancer")["member"]
 
 
 class ChapterRule:
@@ -60,16 +86,24 @@ class ChapterRule:
         self,
         members: pl.DataFrame,
         diagnoses: pl.DataFrame,
+        recorded: pl.DataFrame,
         diseases: pl.DataFrame,
         disease_codes: pl.DataFrame,
+        outcomes: Outcomes,
         settings: RiskFactorSettings,
-        vocabulary: Vocabulary,
+        coding: str,
     ) -> None:
-        self._database = _records(members, diagnoses, vocabulary, disease_codes=disease_codes)
+        by_chapter = diseases.filter("has_chapter_rule")
+        sources = {"hospital", *" ".join(by_chapter["sources"].unique()).split()}  # death_causes adds one
+        self._database = _with_cancers(members, diagnoses, recorded)
+        self._database.add(
+            chapter_codes=_chapter_codes(recorded, sources, coding),
+            disease_codes=disease_codes.filter(pl.col("role").is_in([CASE, BY_CROSSWALK])),
+        )
         self._database.keep("candidates", {"is_primary_only": settings.position == "primary"})
         self._exit = members["exit_age_days"].to_numpy()
-        self._censor_at_cancer = settings.censor_at_cancer
-        self._enders = {name: _enders(codes, vocabulary) for name, codes in codes_of(diseases, vocabulary).items()}
+        self._outcomes, self._settings = outcomes, settings
+        self._enders = _enders(diseases, disease_codes.filter(role=CASE).join(recorded, on="code_id"))
         self._ends: dict[Enders, Ends] = {}
 
     def follow_ups(
@@ -80,32 +114,37 @@ class ChapterRule:
         landmark_years: float = 0,
     ) -> Iterator[tuple[FitKey, FollowUp]]:
         """`rivals` names diseases whose diagnoses end a fit's follow-up as those of its own chapter do."""
-        # Fits with the same rivals, enders and sex have the same people at risk, so that is worked out once.
-        alike: dict[tuple[frozenset[str], Enders, str | None], list[FitKey]] = defaultdict(list)
+        # Fits with the same rivals, enders, cover and sex have the same people at risk, so that is worked out once.
+        alike: dict[tuple[frozenset[str], Enders, Cover, str | None], list[FitKey]] = defaultdict(list)
         for key in keys:
-            alike[(rivals or {}).get(key, frozenset()), self._enders[key.disease], key.sex].append(key)
+            cover = self._outcomes.cover(key.disease)
+            alike[(rivals or {}).get(key, frozenset()), self._enders[key.disease], cover, key.sex].append(key)
         last_days = cache(self._last_days)
 
-        for (rival_diseases, enders, sex), group in alike.items():
+        for (rival_diseases, enders, cover, sex), group in alike.items():
             model = models[sex]
             ends = self._ends_of(enders)
-            last_day = last_days(rival_diseases)
-            end = _no_later_than(last_day, ends.early)[model.members]
-            at_risk = FollowUp.ending(end - model.entry, landmark_years)
+            last_day = np.minimum(last_days(rival_diseases), self._outcomes.entry + cover.days)
+            end = _no_later_than(last_day, ends.early)
+            at_risk = FollowUp.ending(end[model.members] - model.entry, landmark_years)
             row_of = np.full(len(last_day), -1, np.int32)
             row_of[model.members] = np.arange(len(model.members))
             for key in group:
-                cases = ends.cases.get(key.disease, ends.early.clear())
-                member = cases["member"].to_numpy()
-                age = cases["age_days"].to_numpy()
-                is_in_time = age <= last_day[member]
-                rows = row_of[member[is_in_time]]
+                if enders.chapters:
+                    cases = ends.cases.get(key.disease, ends.early.clear())
+                    member, age = cases["member"].to_numpy(), cases["age_days"].to_numpy()
+                else:
+                    outcome = self._outcomes.of(key.disease, self._settings.position)
+                    own_end = self._outcomes.entry + outcome.of_everyone()
+                    member, age = outcome.cases, own_end[outcome.cases]
+                    at_risk = FollowUp.ending(np.minimum(end, own_end)[model.members] - model.entry, landmark_years)
+                rows = row_of[member[age <= end[member]]]
                 yield key, at_risk.with_cases(rows[rows >= 0])
 
     def episode_counts(self, people: pl.DataFrame, fits: pl.DataFrame) -> pl.DataFrame:
         """By sex, for these `member`s. `fits` has each listed `disease` with each `sex` that it applies to."""
         self._database.add(people=people.select("member"), fits=fits.select("disease", "sex"))
-        return self._database.query("first_episodes", censor_at_cancer=self._censor_at_cancer)
+        return self._database.query("first_episodes", censor_at_cancer=self._settings.censor_at_cancer)
 
     def _last_days(self, rivals: frozenset[str]) -> Array:
         """Each member's exit, or their first diagnosis of a rival if that is earlier."""
@@ -120,18 +159,26 @@ class ChapterRule:
                 "first_in_chapter",
                 chapters=list(enders.chapters),
                 own_categories=list(enders.own_cancers),
-                censor_at_cancer=self._censor_at_cancer,
-                diseases=[name for name, own in self._enders.items() if own == enders],
+                censor_at_cancer=self._settings.censor_at_cancer,
+                diseases=[name for name, own in self._enders.items() if own == enders and enders.chapters],
             )
             cases = found.drop_nulls("disease").partition_by("disease", as_dict=True, include_key=False)
             self._ends[enders] = Ends(found.drop("disease"), {disease: rows for (disease,), rows in cases.items()})
         return self._ends[enders]
 
 
-def _enders(codes: list[str], vocabulary: Vocabulary) -> Enders:
-    chapters = {vocabulary.chapter(code) for code in codes}
-    own_cancers = {vocabulary.category(code) for code in codes if vocabulary.is_cancer(code)}
-    return Enders(tuple(sorted(chapters)), tuple(sorted(own_cancers)))
+def _enders(diseases: pl.DataFrame, matched: pl.DataFrame) -> dict[str, Enders]:
+    """`matched` has the recorded codes of each disease's case rows."""
+    old_cancers: dict[str, set[str]] = defaultdict(set)
+    for name, code in matched.filter(vocabulary="icd9").select("disease", "code").iter_rows():
+        old_cancers[name] |= {code[:3]} if icd9.is_cancer(code) else set()
+    listed, enders = codes_of(diseases), {}
+    for name, vocabulary_name, has_chapter_rule in diseases.select("disease", "vocabulary", "has_chapter_rule").rows():
+        vocabulary = VOCABULARIES[vocabulary_name]
+        chapters = set(map(vocabulary.chapter, listed[name])) if has_chapter_rule else set()
+        own_cancers = {vocabulary.category(code) for code in listed[name] if vocabulary.is_cancer(code)}
+        enders[name] = Enders(tuple(sorted(chapters)), tuple(sorted(own_cancers | old_cancers[name])))
+    return enders
 
 
 def _no_later_than(last_day: Array, ends: pl.DataFrame) -> Array:

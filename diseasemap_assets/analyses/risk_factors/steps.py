@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from diseasemap_assets.cohort.tables import COHORT, DIAGNOSES, VARIABLES
+from diseasemap_assets.cohort.tables import COHORT, DIAGNOSES, RECORDED_CODES, VARIABLES
 from diseasemap_assets.declarations.cards import Card, Effect
 from diseasemap_assets.declarations.columns import SEXES
 from diseasemap_assets.declarations.results import SEX_WORDS, Results
@@ -20,6 +20,7 @@ from diseasemap_assets.modelling.profiles import Profiles, labels_of
 from diseasemap_assets.modelling.settings import StabilitySettings, why_no_stability
 from diseasemap_assets.modelling.stability import describe_stability
 from diseasemap_assets.modelling.variations import compare_variations
+from diseasemap_assets.outcomes.matching import BY_CROSSWALK
 from diseasemap_assets.outcomes.selection import not_comparable
 from diseasemap_assets.outcomes.tables import DISEASE_CODES, DISEASES
 from diseasemap_assets.plumbing.errors import Skipped, StudyError
@@ -50,8 +51,11 @@ def _models(inputs: Inputs) -> CoxModels:
 
 def _rule(inputs: Inputs) -> ChapterRule:
     def build() -> ChapterRule:
-        members, diagnoses, diseases, codes = map(inputs.table, (COHORT, DIAGNOSES, DISEASES, DISEASE_CODES))
-        return ChapterRule(members, diagnoses, diseases, codes, inputs.settings(RiskFactorSettings), inputs.vocabulary)
+        members, diagnoses, recorded = map(inputs.table, (COHORT, DIAGNOSES, RECORDED_CODES))
+        diseases, codes = inputs.table(DISEASES), inputs.table(DISEASE_CODES)
+        outcomes = inputs.outcomes(evidence=(BY_CROSSWALK,))  # diabetes at baseline is a covariate here
+        settings = inputs.settings(RiskFactorSettings)
+        return ChapterRule(members, diagnoses, recorded, diseases, codes, outcomes, settings, inputs.coding)
 
     return inputs.shared("rule", build)
 
@@ -85,7 +89,7 @@ def select_risk_population(inputs: Inputs) -> Made:
     """Keeps the cohort members with every covariate of their sex's model and no cancer by entry."""
     settings = inputs.settings(RiskFactorSettings)
     members = inputs.table(COHORT)
-    had_cancer = prior_cancer(members, inputs.table(DIAGNOSES), inputs.vocabulary)
+    had_cancer = prior_cancer(members, inputs.table(DIAGNOSES), inputs.table(RECORDED_CODES))
     people, flow = population.risk_population(members, inputs.table(VARIABLES), had_cancer, settings)
     terms = population.describe_terms(people, _design(inputs, people), settings)
     return {tables.POPULATION: people, tables.FLOW: flow, tables.TERMS: terms}

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from diseasemap_assets.outcomes.disease import CATEGORIES, Disease
+from diseasemap_assets.outcomes.disease import CATEGORIES, Clause, Disease
 
 from . import icd10
 from .icd10 import title_of
@@ -42,7 +42,9 @@ def _whole_categories(*sections: str) -> tuple[Disease, ...]:
     groups = dict.fromkeys(merged.get(code, (code,)) for code in icd10.categories())
     diseases = []
     for codes in groups:
-        disease = Disease("+".join(codes), codes, sex=sexes.get(codes[0], "both"), title=icd10.title(codes[-1]))
+        disease = Disease(
+            "+".join(codes), (Clause(codes),), sex=sexes.get(codes[0], "both"), title=icd10.title(codes[-1])
+        )
         diseases.append(_labelled(disease, labels.get(codes[0], "chronic")))
     return tuple(diseases)
 
@@ -55,9 +57,9 @@ def _split(disease: Disease) -> Iterator[Disease]:
     for digits, label in parts.items():
         codes = tuple(disease.name + digit for digit in digits)
         name = f"{disease.name}.{digits[0]}" + (f"-{digits[-1]}" if len(digits) > 1 else "")
-        yield _labelled(replace(disease, name=name, codes=codes, title=title_of(codes)), label)
+        yield _labelled(replace(disease, name=name, clauses=(Clause(codes),), title=title_of(codes)), label)
     rest = tuple(disease.name + digit for digit in "0123456789" if digit not in "".join(parts))
-    yield replace(disease, name=f"{disease.name}.other", codes=rest, title=f"{disease.title} (the rest)")
+    yield replace(disease, name=f"{disease.name}.other", clauses=(Clause(rest),), title=f"{disease.title} (the rest)")
 
 
 def builtin_list(is_by_chapter: bool) -> list[Disease]:

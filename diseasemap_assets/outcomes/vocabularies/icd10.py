@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from functools import cache
+from string import ascii_uppercase, digits
 
 import simple_icd_10
 
@@ -110,6 +111,10 @@ def is_in_who(code: str) -> bool:
     return code[:3] in RETIRED or bool(simple_icd_10.is_category_or_subcategory(code))
 
 
+def is_only_in_cm(code: str) -> bool:
+    return is_in_cm(code) and not is_in_who(code)
+
+
 def lacks_all(edition: str, codes: Iterable[str]) -> bool:
     """Whether data in this edition, "who" or "cm", could hold none of these listed codes."""
     if edition == "cm":
@@ -123,9 +128,17 @@ def categories(with_cm: bool = True) -> tuple[str, ...]:
     return tuple(sorted(who | set(RETIRED) | (set(CM_ONLY) if with_cm else set())))
 
 
-def between(first: str, last: str) -> list[str]:
+@cache
+def unnamed_categories() -> tuple[str, ...]:
+    """Those that a national edition or a registry may have, as C42 and Z3A."""
+    possible = (f"{letter}{tens}{last}" for letter in ascii_uppercase for tens in digits for last in f"{digits}AB")
+    return tuple(sorted(set(possible) - set(categories())))
+
+
+def between(first: str, last: str, among: Iterable[str] | None = None) -> list[str]:
     """The categories from `first` to `last`. One that ends in a letter goes with the tens that it starts."""
-    return [code for code in categories() if first <= (code if code[2].isdigit() else code[:2] + "9") <= last]
+    candidates = categories() if among is None else among
+    return [code for code in candidates if first <= (code if code[2].isdigit() else code[:2] + "9") <= last]
 
 
 def dotted(code: str) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 
 import polars as pl
 
@@ -16,6 +15,8 @@ SEPARATORS = (r"\s*\|\s*", r"\s*[;,]\s*", " ")
 
 
 class Labels(Vocabulary):
+    in_words = "Labels"
+    other_names = r"labels?"
     noun = "label"
     matches_by_prefix = False
     separator = "|"
@@ -23,25 +24,23 @@ class Labels(Vocabulary):
     def normalise(self, word: str) -> str | None:
         return " ".join(word.split()) or None
 
-    def spelled(self, cells: pl.Series) -> pl.Series:
-        return one_spelling(cells)
+    def recorded(self, cells: pl.Series, n_records: pl.Series) -> list[list[str]]:
+        return [[label] for label in one_spelling(cells, n_uses=n_records)]
 
     def listed(self, place: str, name: str, text: str) -> tuple[str, ...]:
         """Only the data can tell where one label ends, so the cell stays whole until `as_recorded`."""
         return (text,)
 
-    def as_recorded(self, disease: Disease, recorded: Mapping[str, str]) -> Disease:
-        cell = " ".join(disease.codes[0].split())
-        readings = [[cell], *(re.split(separator, cell) for separator in SEPARATORS)]
-        known = [labels for labels in readings if all(bare_name(label) in recorded for label in labels)]
-        if known:
-            labels = known[0]
-        elif "|" in cell or cell == disease.name:
-            labels = re.split(SEPARATORS[0], cell)
-        else:
-            labels = cell.split()
-        as_recorded = [recorded.get(bare_name(label), label) for label in labels]
-        return replace(disease, codes=tuple(dict.fromkeys(as_recorded)))
+    def as_recorded(self, codes: tuple[str, ...], name: str, recorded: Mapping[str, str]) -> tuple[str, ...]:
+        labels = [label for cell in codes for label in _labels_in(" ".join(cell.split()), name, recorded)]
+        return tuple(dict.fromkeys(recorded.get(bare_name(label), label) for label in labels))
 
     def chapter_of(self, disease: Disease) -> str:
         return disease.name
+
+
+def _labels_in(cell: str, disease: str, recorded: Mapping[str, str]) -> list[str]:
+    readings = [[cell], *(re.split(separator, cell) for separator in SEPARATORS)]
+    if known := [labels for labels in readings if all(bare_name(label) in recorded for label in labels)]:
+        return known[0]
+    return re.split(SEPARATORS[0], cell) if "|" in cell or cell == disease else cell.split()

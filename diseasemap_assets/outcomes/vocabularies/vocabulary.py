@@ -2,34 +2,57 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
 from diseasemap_assets.outcomes.disease import Disease
 from diseasemap_assets.plumbing.errors import StudyError
-from diseasemap_assets.sources.findings import Findings
-from diseasemap_assets.sources.records import VOCABULARY, Diagnoses
-from diseasemap_assets.study.release_settings import ReleaseSettings
-
-
-@dataclass(frozen=True)
-class Coded:
-    records: pl.DataFrame  # RECORDS, with each code in its normal spelling and `vocabulary` always filled
-    edition: str  # of ICD-10: "who" or "cm"
 
 
 class Vocabulary(ABC):
     """A new one need only say how its codes are spelled."""
 
+    in_words = "Local codes"
+    other_names = "(?!)"  # a pattern for how files name it, in lower case and without punctuation
+    one_code = "a code of its vocabulary"
     noun = "code"
+    default_source = "hospital"
     matches_by_prefix = True  # a listed code matches every code that starts with it, and not only itself
     separator = " "  # between a disease's codes, where they are stored as one text
+    only_code: str | None = None
 
     @abstractmethod
     def normalise(self, word: str) -> str | None:
         """The code in the one spelling in which codes are compared. None if the word is no code."""
+
+    def recorded(self, cells: pl.Series, n_records: pl.Series) -> list[list[str]]:
+        """The codes in each of these cells of the data."""
+        return [[code] if (code := self.normalise(cell)) else [] for cell in cells]
+
+    def listed(self, place: str, name: str, text: str) -> tuple[str, ...]:
+        """The codes in one cell of a disease list."""
+        codes = []
+        for word in self.words_in(text):
+            if not (meant := self.codes_meant(word)):
+                raise StudyError(f"{place}: {word} ({name}) is not {self.one_code}.")
+            codes += meant
+        return tuple(dict.fromkeys(codes))
+
+    def words_in(self, text: str) -> list[str]:
+        return [word for word in re.split(r"[\s,;|]+", text) if word]
+
+    def codes_meant(self, word: str) -> list[str]:
+        return [code] if (code := self.normalise(word)) else []
+
+    def unnamed_in(self, text: str) -> tuple[str, ...]:
+        """Codes that the cell's ranges hold, but that `listed` leaves out because no known edition has them."""
+        return ()
+
+    def as_recorded(self, codes: tuple[str, ...], name: str, recorded: Mapping[str, str]) -> tuple[str, ...]:
+        """A disease's listed codes as the data spell them. `recorded` has those spellings by `bare_name`."""
+        return codes
 
     def title(self, codes: Sequence[str]) -> str | None:
         return None
@@ -41,6 +64,14 @@ class Vocabulary(ABC):
         """The group in which the first diagnosis ends follow-up in the risk-factor atlas."""
         return self.category(code)
 
+    def chapter_of(self, disease: Disease) -> str:
+        """That of most of its codes, or of the last."""
+        return Counter(map(self.chapter, reversed(disease.codes))).most_common(1)[0][0]
+
+    def are_of_one_chapter(self, codes: Sequence[str]) -> bool:
+        """Whether they can be one outcome under the risk-factor atlas's chapter rule."""
+        return True
+
     def is_cancer(self, code: str) -> bool:
         return False
 
@@ -48,40 +79,16 @@ class Vocabulary(ABC):
         """Whether data in this edition could hold none of these listed codes."""
         return False
 
-    def spelled(self, cells: pl.Series) -> pl.Series:
-        """Each cell's code, or null."""
-        codes = {cell: self.normalise(cell) for cell in cells.drop_nulls().unique()}
-        return cells.replace_strict(codes, default=None, return_dtype=pl.String)
-
-    def coded(self, columns: list[Diagnoses], settings: ReleaseSettings, findings: Findings) -> Coded:
-        records = pl.concat(column.rows for column in columns)
-        records = records.with_columns(code=self.spelled(records["code"]), vocabulary=pl.lit(None, VOCABULARY))
-        findings.count_lost("Records left out because they have no code", records["code"].null_count(), len(records))
-        return Coded(records.drop_nulls("code"), "who")
-
-    def listed(self, place: str, name: str, text: str) -> tuple[str, ...]:
-        """The codes in one cell of a disease list."""
-        codes = []
-        for word in filter(None, re.split(r"[\s,;|]+", text)):
-            if (code := self.normalise(word)) is None:
-                raise StudyError(f"{place}: {word} ({name}) is not a code of this release's coding.")
-            codes.append(code)
-        return tuple(dict.fromkeys(codes))
-
-    def as_recorded(self, disease: Disease, recorded: Mapping[str, str]) -> Disease:
-        """The disease with its codes as the data spell them. `recorded` has those spellings by `bare_name`."""
-        return disease
-
     def usual_category(self, codes: Sequence[str]) -> str:
         return "unknown"
-
-    def chapter_of(self, disease: Disease) -> str:
-        return self.chapter(disease.codes[-1])
-
-    def clashing_chapters(self, codes: Sequence[str]) -> list[str]:
-        """The chapters of codes that cannot be one outcome under the chapter rule, if they cannot."""
-        return []
 
     def builtin_list(self, is_by_chapter: bool) -> list[Disease] | None:
         """None if there is none, and then each common code in the data is a disease."""
         return None
+
+
+class WithoutChapters(Vocabulary, ABC):
+    """Its diseases are one group wherever chapters are shown."""
+
+    def chapter_of(self, disease: Disease) -> str:
+        return self.in_words

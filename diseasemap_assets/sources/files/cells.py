@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import polars as pl
 import pyarrow as pa
@@ -104,10 +104,11 @@ class Cells:
             first = rows[int(self.lines.gather(rows).arg_min() or 0)]
             if self.slot_names:
                 column = self.slot_names.get(self.raw("slot")[first], next(iter(self.slot_names.values())))
-            more = f" ({len(rows):,} such {'cells' if len(rows) > 1 else 'cell'} in all)"
-            raise StudyError(
-                f"{self.path}, {self.unit} {self.lines[first]:,}, column {column}: {problem}{more}. {mend}."
-            )
+            self.refuse_from(self.lines[first], len(rows), column, problem, mend)
+
+    def refuse_from(self, first_line: int, n_cells: int, column: str, problem: str, mend: str) -> NoReturn:
+        more = f" ({n_cells:,} such {'cells' if n_cells > 1 else 'cell'} in all)"
+        raise StudyError(f"{self.path}, {self.unit} {first_line:,}, column {column}: {problem}{more}. {mend}.")
 
     def text(self, column: str) -> pl.Series:
         values = _as_text(self.raw(column))

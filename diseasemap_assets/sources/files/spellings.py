@@ -50,9 +50,10 @@ def as_list(values: pl.Series) -> pl.Series | None:
     return pl.select(items).to_series()
 
 
-def one_spelling(text: pl.Series, preferred: tuple[str, ...] = ()) -> pl.Series:
+def one_spelling(text: pl.Series, preferred: tuple[str, ...] = (), n_uses: pl.Series | int = 1) -> pl.Series:
     """Names that differ only as typing makes them differ are one name: spelled as preferred, or else as most often."""
-    counts = text.alias("name").drop_nulls().value_counts().sort("count", "name", descending=True)
+    uses = text.to_frame("name").with_columns(count=n_uses).drop_nulls()
+    counts = uses.group_by("name").sum().sort("count", "name", descending=True)
     spelling = {bare_name(name): name for name in reversed(preferred)}
     names = counts["name"].to_list()
     tidy = [spelling.setdefault(bare_name(name), " ".join(name.split())) for name in names]

@@ -71,6 +71,10 @@ class Table:
     dialect: Dialect = field(default_factory=Dialect)
     used: set[str] = field(default_factory=set)  # the columns read so far
 
+    @property
+    def unit(self) -> str:
+        return "line" if self.header_line else "row"
+
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         names: dict[str, list[str]] = {}
@@ -104,7 +108,7 @@ class Table:
         self.used.update(columns)
         with reading(self.path, lambda: f" (after line {next_line - 1:,})"):
             for batch in self._stream(list(dict.fromkeys(columns))):
-                yield batch.append_column("_line", pa.array(range(next_line, next_line + len(batch)), pa.int64()))
+                yield batch.append_column("_line", pa.arange(next_line, next_line + len(batch)))
                 next_line += len(batch)
 
     def read(
@@ -135,7 +139,7 @@ class Table:
         return cells
 
     def cells(self, batch: pa.Table, keep_markers: bool = False) -> Cells:
-        return Cells(self.path, batch, self.dialect, "line" if self.header_line else "row", keep_markers)
+        return Cells(self.path, batch, self.dialect, self.unit, keep_markers)
 
 
 def _filled_cells(batch: pa.Table, stack: Mapping[int, str]) -> list[pl.DataFrame]:

@@ -6,6 +6,7 @@ import polars as pl
 
 from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.sources.ages import DAYS_PER_YEAR
+from diseasemap_assets.sources.coverage import coverage_tables, read_spells, stretches
 from diseasemap_assets.sources.files.cells import YES_NO
 from diseasemap_assets.sources.records import (
     Conventions,
@@ -18,6 +19,7 @@ from diseasemap_assets.sources.records import (
 from diseasemap_assets.sources.values import Variable
 from diseasemap_assets.study.folder import Release
 
+from .coded_tables import CodedTables
 from .concepts import BUILT_IN
 from .settings import OmopSettings, OmopVariable
 from .warehouse import Warehouse
@@ -66,10 +68,20 @@ def read_omop(release: Release, request: Request) -> Records:
             variables[name] = people.join(values, on="person", how="left", maintain_order="left")["value"]
             findings.places[name] = f"{release.data}, the measurements of {name}"
     others = [request.reader_of(name, findings) for name in request.all_variables if name not in variables]
+    spells = read_spells(coverage_tables(release), ids, findings)
     variables |= extra_variables(warehouse.extra_tables(), others, ids, findings)
     participants = participants_frame(release.data, **people.drop("person").to_dict())
+    coded = CodedTables(warehouse, ids, request.wanted)
     return Records(
-        participants, variables, [warehouse.conditions(ids)], findings, warehouse.time_places, _conventions(settings)
+        participants,
+        variables,
+        coded.codes,
+        findings,
+        warehouse.time_places,
+        _conventions(settings),
+        spells=spells,
+        stay_days=coded.stay_days,
+        concept_names=coded.concept_names,
     )
 
 
@@ -79,11 +91,10 @@ def _conventions(settings: OmopSettings) -> Conventions:
         to_add_codes="add its rows to condition_occurrence",
         about_entry=" In OMOP, entry is omop.index_date, inside an observation period.",
         about_variables=f" (OMOP values count only on days {list(settings.window_days)} from entry: omop.window_days)",
-        about_other_codes=(
-            " diseasemap reads condition_source_concept_id (with the concept table) and condition_source_value, and "
-            "cannot use SNOMED or Read codes as outcomes. Put ICD-10 codes in condition_source_value, or write "
-            'participants and diagnoses tables and use format = "tables" with coding = "labels", which takes any code '
-            "as a name."
+        to_add_records=(
+            "Codes come from each table's source concept (with the concept table) or source value, and SNOMED also "
+            "from its standard concept. If the site is coded in SNOMED, give the disease list a column vocabulary "
+            "that says snomed"
         ),
         place_of_censor_date="under [omop] in release.toml",
     )
@@ -93,13 +104,11 @@ def _follow_up(entries: pl.DataFrame, periods: pl.DataFrame, warehouse: Warehous
     """Follow-up is the stretch of observation that holds the index date, with short gaps bridged."""
     settings = warehouse.settings
     last_day = day_number(settings.censor_date) if settings.censor_date else STILL_OPEN
-    periods = periods.with_columns(pl.col("end").fill_null(STILL_OPEN)).sort("person", "start")
+    periods = periods.with_columns(pl.col("end").fill_null(STILL_OPEN))
 
     def spans(bridge_days: int) -> pl.DataFrame:
-        gap = pl.col("start") - pl.col("end").cum_max().shift() - 1
-        numbered = periods.with_columns(stretch=(gap > bridge_days).fill_null(False).cum_sum().over("person"))
-        stretches = numbered.group_by("person", "stretch").agg(pl.min("start"), pl.max("end"))
-        holding = entries.join(stretches, on="person").filter(pl.col("entry_day").is_between("start", "end"))
+        holding = entries.join(stretches(periods, bridge_days), on="person")
+        holding = holding.filter(pl.col("entry_day").is_between("start", "end"))
         end = pl.min_horizontal("end", last_day)
         return holding.select("person", "entry_day", censor_day=pl.when(end < STILL_OPEN).then(end))
 

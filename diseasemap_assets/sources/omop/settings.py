@@ -1,7 +1,7 @@
 """What `release.toml` says of an OMOP release."""
 
 from datetime import date
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import model_validator
 
@@ -24,6 +24,10 @@ class OmopSettings(Section):
     primary_concepts: list[int] = about(
         "Status or type concepts that mark a primary diagnosis.",
         [32901, 32902, 32903, 38000183, 38000184, 38000199, 38000200, 44786627],
+    )
+    sources: dict[Literal["gp", "registry", "death", "self_report"], list[int]] = about(
+        "The type concepts of records from each source. Others have their vocabulary's default source.",
+        {"registry": [32879], "death": [32815]},
     )
     bridge_days: int = about("Observation periods up to this many days apart count as one.", 1095, ge=0, le=50_000)
     variables: dict[str, OmopVariable] = about("Variables beyond the built-in ones, or in their place.", {})

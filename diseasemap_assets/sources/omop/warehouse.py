@@ -11,10 +11,10 @@ import polars as pl
 from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.sources.files.cells import YES_NO, Cells
 from diseasemap_assets.sources.files.tabular import Table, open_table, try_table
-from diseasemap_assets.sources.findings import LARGE_SHARE, Findings
+from diseasemap_assets.sources.findings import Findings
 from diseasemap_assets.sources.ids import is_person_id, rows_of
+from diseasemap_assets.sources.kinds import DEATHS
 from diseasemap_assets.sources.records import (
-    Diagnoses,
     Request,
     birth_days,
     birth_years,
@@ -27,17 +27,18 @@ from diseasemap_assets.study.folder import Release
 from .concepts import SEX_CONCEPTS
 from .settings import OmopReleaseSettings
 
-TABLES = ("person", "observation_period", "condition_occurrence", "concept", "measurement", "observation", "death")
-VOCABULARIES = {"ICD10CM": "icd10cm", "ICD9CM": "icd9"} | dict.fromkeys(["ICD10", "ICD10GM", "CIM10", "KCD7"], "icd10")
+REQUIRED = ("person", "observation_period")
+TABLES = (*REQUIRED, "condition_occurrence", "procedure_occurrence", "measurement", "observation", "death", "aou_death")
+KEYS = dict.fromkeys(TABLES, "person_id") | {"concept": "concept_id", "concept_ancestor": "ancestor_concept_id"}
 
 
-def _concepts(cells: Cells, column: str | None) -> pl.Series:
+def concept_ids(cells: Cells, column: str | None) -> pl.Series:
     """Concept ids, with 0 for none as OMOP has it."""
     return cells.numbers(column).cast(pl.Int64).fill_null(0) if column else pl.zeros(len(cells), pl.Int64, eager=True)
 
 
-def _has_concept(cells: Cells, columns: list[str | None], concepts: list[int]) -> pl.Series:
-    is_in_column = [_concepts(cells, name).is_in(concepts).alias(str(place)) for place, name in enumerate(columns)]
+def has_concept(cells: Cells, columns: list[str | None], concepts: list[int]) -> pl.Series:
+    is_in_column = [concept_ids(cells, name).is_in(concepts).alias(str(place)) for place, name in enumerate(columns)]
     return pl.select(pl.any_horizontal(is_in_column)).to_series()
 
 
@@ -53,23 +54,27 @@ class Warehouse:
                 re.sub(r"([_-]?(part)?[_-]?\d+)?(\..*)?$", "", part.lower(), count=1)
                 for part in (path.name, path.parent.name)
             ]
-            name = next((name for name in names if name in (*TABLES, "aou_death")), "")
+            name = next((name for name in names if name in KEYS), "")
             self.files.setdefault(name, []).append(path)
-        for name in TABLES[:3]:
+        for name in REQUIRED if set(request.wanted.kinds) == {DEATHS} else (*REQUIRED, "condition_occurrence"):
             if name not in self.files:
                 raise StudyError(f"{release.data} has no {name} table; add {name}.csv or {name}.parquet.")
 
     def tables(self, name: str) -> Iterator[Table]:
-        key = "concept_id" if name == "concept" else "person_id"
+        key = KEYS[name]
         for path in self.files.get(name, []):
             # The vocabulary is delivered with tabs and no quoting, and its names hold stray quotation marks.
             table = open_table(path, key.__eq__, f"a column named {key}", is_quoted=name != "concept")
             self.findings.use(table, f"the {name} table")
             yield with_dialect(table, self.release)
 
+    @property
+    def death_table(self) -> str:
+        return "aou_death" if "aou_death" in self.files else "death"
+
     def extra_tables(self) -> Iterator[tuple[Table, str]]:
         for path in self.files.get("", []):
-            table = try_table(path, is_person_id)
+            table = None if path in self.findings.files else try_table(path, is_person_id)
             if table and not any(name.lower().endswith("_concept_id") for name in table.columns):
                 yield with_dialect(table, self.release), table.require("person_id")
 
@@ -82,10 +87,10 @@ class Warehouse:
             month = table.find("month_of_birth")
             cells = table.read([key, sex, year, *([month] if month else [])])
             years = birth_years(cells, year)
-            months = _concepts(cells, month).replace(0, None)
+            months = concept_ids(cells, month).replace(0, None)
             self.time_places["birth_day"] = self.time_places["entry_day"] = cells.place(year)
             cells.refuse(month or "", ~months.is_between(1, 12), "not a month", "Give a number from 1 to 12")
-            sexes = _concepts(cells, sex).cast(pl.String).replace_strict(SEX_CONCEPTS, default=None)
+            sexes = concept_ids(cells, sex).cast(pl.String).replace_strict(SEX_CONCEPTS, default=None)
             parts.append(
                 pl.select(
                     person_id=cells.unique_ids(key), sex=sexes, birth_year=years, birth_day=birth_days(years, months)
@@ -112,7 +117,7 @@ class Warehouse:
 
     def deaths(self, ids: pl.Series) -> pl.DataFrame:
         parts = [pl.DataFrame(schema={"person": pl.UInt32, "death_day": pl.Int32})]
-        for table in self.tables("aou_death" if "aou_death" in self.files else "death"):
+        for table in self.tables(self.death_table):
             key = table.require("person_id")
             day = table.require("death_date")
             is_main = table.find("primary_death_record")
@@ -136,11 +141,11 @@ class Warehouse:
                 number = table.find("value_as_number")
                 coded = [table.require(f"{name}_concept_id"), table.find(f"{name}_source_concept_id")]
                 coded += [table.find("unit_concept_id"), table.find("value_as_concept_id")]
-                is_wanted = partial(_has_concept, columns=coded[:2], concepts=concepts)
+                is_wanted = partial(has_concept, columns=coded[:2], concepts=concepts)
                 cells = table.read([key, day, *filter(None, [number, *coded])], where=is_wanted)
                 value = cells.numbers(number) if number else pl.lit(None, pl.Float64)
                 codes: dict[str, Any] = {
-                    role: _concepts(cells, column) for role, column in zip(whole, coded, strict=True)
+                    role: concept_ids(cells, column) for role, column in zip(whole, coded, strict=True)
                 }
                 parts.append(
                     pl.select(
@@ -151,60 +156,3 @@ class Warehouse:
                     )
                 )
         return pl.concat(parts).drop_nulls(["person", "day"])
-
-    def concepts(self, wanted: list[int]) -> pl.DataFrame:
-        """The vocabulary and code of each of these concepts that the concept table has."""
-        parts = [pl.DataFrame(schema={"source": pl.Int64, "vocabulary": pl.String, "code": pl.String})]
-        for table in self.tables("concept"):
-            key, vocabulary, code = map(table.require, ("concept_id", "vocabulary_id", "concept_code"))
-            cells = table.read([key, vocabulary, code], where=partial(_has_concept, columns=[key], concepts=wanted))
-            known = cells.text(vocabulary).replace_strict(VOCABULARIES, default="other")
-            parts.append(pl.select(source=_concepts(cells, key), vocabulary=known, code=cells.text(code)))
-        return pl.concat(parts).filter(pl.col("source") != 0).unique("source")
-
-    def conditions(self, ids: pl.Series) -> Diagnoses:
-        parts = []
-        for table in self.tables("condition_occurrence"):
-            key = table.require("person_id")
-            day = table.require("condition_start_date")
-            source = table.find("condition_source_concept_id")
-            text = table.find("condition_source_value")
-            if not text and not (source and "concept" in self.files):
-                raise StudyError(f"{table.path} has no ICD codes: add condition_source_value, or the concept table.")
-            marks = [table.find("condition_status_concept_id"), table.find("condition_type_concept_id")]
-            cells = table.read([key, day, *filter(None, [source, text, *marks])])
-            place = cells.place(text or source or "")
-            parts.append(
-                pl.select(
-                    person=rows_of(cells.ids(key), ids),
-                    day=without_placeholders(cells.days(day)),
-                    is_primary=_has_concept(cells, marks, self.settings.primary_concepts),
-                    source=_concepts(cells, source),
-                    text=cells.text(text) if text else pl.lit(None, pl.String),
-                )
-            )
-        records = pl.concat(parts)
-        concepts = self.concepts(records["source"].unique().to_list())
-        records = _with_codes(records.join(concepts, on="source", how="left", maintain_order="left"))
-        self.findings.count_lost(
-            "Records left out because they have no code", records["code"].null_count(), len(records)
-        )
-        n_unknown = len(records.filter(pl.col("code").is_null(), pl.col("source") != 0))
-        if n_unknown > LARGE_SHARE * len(records):
-            raise StudyError(
-                f"{place}: {n_unknown:,} records have no source value, and a source concept that the concept table "
-                "lacks. That table may be cut off; copy or export it again."
-            )
-        person, code, days, is_primary, vocabulary = records.select("person", "code", "day", "is_primary", "vocabulary")
-        return Diagnoses.of(place, person, code, days, is_primary, vocabulary)
-
-
-def _with_codes(records: pl.DataFrame) -> pl.DataFrame:
-    """The source concept gives the code. The source text does if there is none, or beside a concept of another code."""
-    text = pl.col("text").str.head(3)
-    code = pl.col("code").str.head(3)
-    is_other_code = (pl.col("vocabulary") == "other") & (text != code)
-    is_from_text = pl.col("code").is_null() | is_other_code.fill_null(False)
-    return records.with_columns(
-        code=pl.when(is_from_text).then("text").otherwise("code"), vocabulary=pl.when(~is_from_text).then("vocabulary")
-    )

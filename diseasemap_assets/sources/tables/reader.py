@@ -1,6 +1,5 @@
 """Reads `format = "tables"`: any cohort, as a table of participants and a table of diagnoses."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,21 +8,28 @@ import polars as pl
 
 from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.sources.ages import ages_in_days
+from diseasemap_assets.sources.code_columns import CodeColumn
+from diseasemap_assets.sources.coverage import coverage_tables, read_spells
 from diseasemap_assets.sources.files.cells import YES_NO, Cells
+from diseasemap_assets.sources.files.long_tables import LongTable
 from diseasemap_assets.sources.files.tabular import Table, open_table, try_table
 from diseasemap_assets.sources.findings import Findings
-from diseasemap_assets.sources.ids import is_person_id, refuse_other_prefix, rows_of
+from diseasemap_assets.sources.ids import is_person_id, people_in, rows_of
+from diseasemap_assets.sources.kinds import DEATHS, sources_in
 from diseasemap_assets.sources.records import (
+    STAY_DAYS,
     Conventions,
-    Diagnoses,
     Records,
     Request,
     data_files,
     day_number,
     extra_variables,
     merged,
+    numbered_parts,
     participants_frame,
     read_variables,
+    record_days,
+    stay_days,
     with_dialect,
     without_placeholders,
 )
@@ -34,17 +40,15 @@ from .settings import TablesSettings
 
 MAX_AGE = 130
 SAME_AGE = 1e-6  # years: half a minute
-PART_NUMBER = r"([ _-]*(part)?[ _-]*\d+)*"
 CONVENTIONS = Conventions(
     to_add_codes="name it as a numbered part, such as diagnoses_2.csv, with the columns of diagnoses.csv",
-    about_other_codes=' If the codes are free names or of another system, set coding = "labels" in release.toml.',
+    to_add_records=(
+        "In the diagnoses, the columns vocabulary and source say what each record is, and deaths are the participants' "
+        'death_date or death_age. If the codes are free names, set coding = "labels" in release.toml'
+    ),
 )
 DEATH_COLUMNS = {"date": ("death_date", "date_of_death", "dod"), "age": ("death_age", "age_at_death")}
-VOCABULARY_NAMES = {
-    "icd10": r"^(icd|cim)?10(who|gm|am|ca|se|fr|uk)?$",
-    "icd10cm": r"^(icd)?10cm$",
-    "icd9": r"^(icd)?0?9(cm)?$",
-}
+POSITIONS = YES_NO | {"primary": 1, "secondary": 0}
 
 
 def read_tables(release: Release, request: Request) -> Records:
@@ -55,8 +59,11 @@ def read_tables(release: Release, request: Request) -> Records:
     )
     ids = people.participants["person_id"]
 
-    diagnosis_tables = _parts(release, "diagnoses")
-    others = data_files(release, [*findings.files, *(table.path for table in diagnosis_tables), *request.other_files])
+    needs_diagnoses = set(request.wanted.kinds) != {DEATHS} or numbered_parts(release, "diagnoses")
+    diagnosis_tables = _parts(release, "diagnoses") if needs_diagnoses else []
+    coverage = coverage_tables(release)
+    known = [*findings.files, *(table.path for table in (*diagnosis_tables, *coverage)), *request.other_files]
+    others = data_files(release, known)
     variables = people.variables
     for path in others:
         if table := try_table(path, is_person_id):
@@ -64,8 +71,18 @@ def read_tables(release: Release, request: Request) -> Records:
             keyed = (with_dialect(table, release), table.require("person_id"))
             for name, values in extra_variables([keyed], readers, ids, findings).items():
                 variables[name] = merged(variables.get(name), values, name, people.path, path)
-    diagnoses = [_diagnoses(table, people, findings) for table in diagnosis_tables]
-    return Records(people.participants, variables, diagnoses, findings, people.time_places, CONVENTIONS)
+    spells = read_spells(coverage, ids, findings, people.days_of_ages if people.ages.width else None)
+    diagnoses = [_diagnoses(table, people, request, findings) for table in diagnosis_tables]
+    return Records(
+        people.participants,
+        variables,
+        [codes for codes, _ in diagnoses],
+        findings,
+        people.time_places,
+        CONVENTIONS,
+        spells=spells,
+        stay_days=pl.concat([STAY_DAYS.to_frame(), *(days for _, days in diagnoses)]),
+    )
 
 
 def _refuse_more_follow_up(table: Table, people: _People) -> None:
@@ -90,19 +107,9 @@ def labelled_people(release: Release) -> Iterator[pl.DataFrame]:
 
 
 def _parts(release: Release, stem: str) -> list[Table]:
-    """A table may come in numbered files, as diagnoses.csv and diagnoses_2.csv."""
-    by_name: dict[str, Path] = {}
-    for path in data_files(release):
-        if re.fullmatch(stem + PART_NUMBER, name := path.name.lower().split(".")[0]):
-            if name in by_name:
-                raise StudyError(
-                    f"{by_name[name]} and {path} could each be the {stem} table; keep one or, "
-                    f"if they are parts of it, name one {stem}_2."
-                )
-            by_name[name] = path
-    if not by_name:
+    if not (paths := numbered_parts(release, stem)):
         raise StudyError(f"{release.data} has no {stem} table; add {stem}.csv (or .tsv, .csv.gz, .parquet, .xlsx).")
-    tables = [open_table(by_name[name], is_person_id, "a column named person_id") for name in sorted(by_name)]
+    tables = [open_table(path, is_person_id, "a column named person_id") for path in paths]
     if stem == "participants":  # a numbered file with no entry is a table of extra variables
         tables = tables[:1] + [table for table in tables[1:] if table.find("entry_date", "entry_age")]
     return [with_dialect(table, release) for table in tables]
@@ -115,6 +122,13 @@ class _People:
     variables: dict[str, pl.Series]
     ages: pl.DataFrame  # in years, at entry, exit and death. It has no column if the file has dates.
     time_places: dict[str, str]
+
+    def days_of_ages(self, cells: Cells, column: str, person: pl.Series) -> pl.Series:
+        return self.days_at(_ages(cells, column), person)
+
+    def days_at(self, years: pl.Series, person: pl.Series) -> pl.Series:
+        snapped = _snapped(years, [ages.gather(person) for ages in self.ages])
+        return ages_in_days(snapped) + self.participants["birth_day"].gather(person)
 
 
 def _participants(table: Table, release: Release, readers: list[Variable], findings: Findings) -> _People:
@@ -186,7 +200,8 @@ def _snapped(years: pl.Series, others: list[pl.Series]) -> pl.Series:
     return years
 
 
-def _diagnoses(table: Table, people: _People, findings: Findings) -> Diagnoses:
+def _diagnoses(table: Table, people: _People, request: Request, findings: Findings) -> tuple[CodeColumn, pl.DataFrame]:
+    """The records, and STAY_DAYS if a definition counts records."""
     has_dates = not people.ages.width
     id_column = table.require("person_id")
     code = table.require("code")
@@ -197,38 +212,23 @@ def _diagnoses(table: Table, people: _People, findings: Findings) -> Diagnoses:
     primary = table.find("primary", "is_primary")
     source = table.find("source")
     vocabulary = table.find("vocabulary", "icd_version", "vocabulary_id")
+    stay = table.find("stay", "stay_id", "admission_id") if request.wanted.repeated else None
     position = "primary and secondary" if primary else "all taken as primary"
     findings.use(table, f"diagnoses by {'date' if is_dated else 'age'}, {position}")
-    cells = table.read([id_column, code, when, *filter(None, [primary, source, vocabulary])])
+    rows = LongTable(table, [id_column, code, when, primary, source, vocabulary, stay])
 
-    ids, participants = cells.ids(id_column), people.participants["person_id"]
-    person = rows_of(ids, participants)
-    refuse_other_prefix(ids.filter(person.is_null()), participants, cells.place(id_column))
-    if is_dated:
-        day = without_placeholders(cells.days(when))
-    else:
-        years = _snapped(_ages(cells, when), [ages.gather(person) for ages in people.ages])
-        day = ages_in_days(years) + people.participants["birth_day"].gather(person)
-    is_primary: pl.Series | bool = True
-    if primary:
-        meanings = YES_NO | {"primary": 1, "secondary": 0}
-        is_primary = (
-            cells.decoded(primary, meanings, "1 (or yes) for a main diagnosis, or 0 (or no) for any other").fill_null(0)
-            == 1
-        )
-    origin: pl.Series | str = "diagnosis"
-    if source:
-        origin = cells.text(source).str.to_lowercase().replace_strict({"registry": "registry"}, default="diagnosis")
-        origin = origin.fill_null("diagnosis")
-    text = cells.text(code)
-    findings.count_lost("Records left out because they have no code", text.null_count(), len(text))
-    stated = _vocabularies(cells.text(vocabulary)) if vocabulary else None
-    return Diagnoses.of(cells.place(code), person, text, day, is_primary, stated, origin)
-
-
-def _vocabularies(names: pl.Series) -> pl.Series:
-    meanings = {}
-    for name in names.drop_nulls().unique():
-        spelling = re.sub(r"\.0$|[\W_]", "", name.lower())
-        meanings[name] = next((key for key, shape in VOCABULARY_NAMES.items() if re.match(shape, spelling)), "other")
-    return names.replace(meanings) if meanings else names
+    person = people_in(rows, id_column, people.participants["person_id"])
+    day = rows.each(when, record_days) if is_dated else people.days_at(rows.each(when, _ages), person)
+    cells = rows.combinations(code, primary, source, vocabulary)
+    expected = "1 (or yes) for a main diagnosis, or 0 (or no) for any other"
+    described = {
+        "code": cells.text(code),
+        "vocabulary": cells.text(vocabulary) if vocabulary else None,
+        "source": sources_in(cells, source) if source else None,
+        "is_primary": cells.decoded(primary, POSITIONS, expected) == 1 if primary else True,
+    }
+    codes = CodeColumn.of_distinct(cells.place(code), person, cells, day, described)
+    findings.count_lost("Records left out because they have no code", codes.n_without_code, len(rows))
+    if not stay:
+        return codes, STAY_DAYS.to_frame()
+    return codes, stay_days(person, day, rows.each(stay, Cells.text))

@@ -9,14 +9,14 @@ from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.sources.files.cells import Cells
 from diseasemap_assets.sources.files.tabular import Table
 from diseasemap_assets.sources.ids import is_listed, rows_in, rows_of
-from diseasemap_assets.sources.records import merged, refuse_disagreement
+from diseasemap_assets.sources.records import merged, record_days, refuse_disagreement
 
-from .fields import BY_INSTANCE, CODINGS, Column, describe, first_occurrence_fields
+from .fields import BY_INSTANCE, CODINGS, OF_EVERY_INSTANCE, Column, describe, first_occurrence_fields
 from .titles import columns_by_field, require_one_meaning, require_serum_values
 
 Parser = Callable[[Cells, str], pl.Series]
 FIRST_OCCURRENCES = 0  # all those fields as one, with the field id as the slot
-SECOND_INSTANCE = 1000  # the slot at which the next death certificate's causes start
+SECOND_INSTANCE = 1000  # the slot at which the values of the next visit or death certificate start
 
 
 def is_withdrawn_id(ids: pl.Series) -> pl.Series:
@@ -46,7 +46,7 @@ class ParticipantFile:
             }
         slots = {}
         for key, names in self.columns.items():
-            if key.field == field and (key.instance == 0 or field in (*BY_INSTANCE, 40002)):
+            if key.field == field and (key.instance == 0 or field in (*BY_INSTANCE, *OF_EVERY_INSTANCE)):
                 slot = key.instance if field in BY_INSTANCE else key.instance * SECOND_INSTANCE + key.array
                 slots[slot] = names[0]
         return slots
@@ -88,6 +88,9 @@ class Extract:
                 source = source or file.table.path
         return values
 
+    def has(self, field: int) -> bool:
+        return any(field in cells.stacks for _, cells, _ in self.parts)
+
     def place(self, field: int) -> str:
         """Where a field is, for a message."""
         paths = [file.table.path for file, _, _ in self.parts if any(column.field == field for column in file.columns)]
@@ -107,13 +110,13 @@ class Extract:
                 values, source = part, source or file.table.path
         return values
 
-    def dated(self, code_field: int, date_field: int) -> pl.DataFrame | None:
+    def dated(self, code_field: int, date_field: int, parse_dates: Parser = record_days) -> pl.DataFrame | None:
         """Codes as `value` with their dates as `day`. Code k belongs to date k."""
         codes = self.many(code_field, Cells.text)
         if codes is None:
             return None
         stacks = [cells.stacks[date_field] for _, cells, _ in self.parts if date_field in cells.stacks]
-        dates = self.many(date_field, Cells.days)
+        dates = self.many(date_field, parse_dates)
         if dates is None:
             raise StudyError(f"The export has {describe(code_field)} but not {describe(date_field)}; export that too.")
         slots = {slot for stack in stacks for slot in (*stack.slot_names, *stack.raw("slot").unique())}

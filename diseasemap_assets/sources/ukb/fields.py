@@ -45,6 +45,12 @@ TITLES = {
     41263: "Date of first in-patient diagnosis - main ICD9",
     41271: "Diagnoses - ICD9",
     41281: "Date of first in-patient diagnosis - ICD9",
+    41200: "Operative procedures - main OPCS4",
+    41260: "Date of first operative procedure - main OPCS4",
+    41272: "Operative procedures - OPCS4",
+    41282: "Date of first operative procedure - OPCS4",
+    20002: "Non-cancer illness code, self-reported",
+    20008: "Interpolated Year when non-cancer illness first diagnosed",
     40005: "Date of cancer diagnosis",
     40006: "Type of cancer: ICD10",
     40013: "Type of cancer: ICD9",
@@ -53,6 +59,7 @@ TITLES = {
 } | {test.field: test.title for test in BLOOD_TESTS.values()}
 RENUMBERED = {189: 22189}
 BY_INSTANCE = (40000, 40001, 40005, 40006, 40013)  # their instances are records, not visits
+OF_EVERY_INSTANCE = (40002, 20002, 20008)  # each instance has an array, and all are read
 
 _REFUSALS = {-1: "Do not know", -3: "Prefer not to answer", -7: "None of the above"}
 _YES_NO = {0: "No", 1: "Yes"}
