@@ -24,13 +24,15 @@ from diseasemap_assets.study.folder import files_under
 
 BARE_SCAN = """
 import duckdb, pathlib, sys
+duckdb.execute("set enable_progress_bar = false")
 for path in pathlib.Path(sys.argv[1]).glob("*.t[sx][vt]"):
     duckdb.execute("select max(columns(*)) from read_csv(?, all_varchar = true)", [str(path)]).fetchall()
 """
 SAME_RECORDS = """
 select eid as person_id, strptime(epistart, '%d/%m/%Y')::date as date, 'ICD10' as vocabulary_id,
     regexp_replace(diag_icd10, '^(...)(.)', '\\1.\\2') as code
-from read_csv($diagnoses, all_varchar = true) join read_csv($episodes, all_varchar = true) using (eid, ins_index)
+from read_csv($diagnoses, all_varchar = true) as d
+join read_csv($episodes, all_varchar = true) as e using (eid, ins_index)
 """
 
 
@@ -64,6 +66,7 @@ def against_phetk(study: Path, plain: Path, lists: dict[str, str]) -> list[objec
     source, release = study / "releases" / "1", plain / "releases" / "1"
     release.mkdir(parents=True)
     files = {"diagnoses": str(source / "hesin_diag.txt"), "episodes": str(source / "hesin.txt")}
+    duckdb.execute("set enable_progress_bar = false")
     records = duckdb.sql(SAME_RECORDS, params=files).pl()
     records.write_csv(release / "diagnoses.tsv", separator="\t")
     records.rename({"code": "ICD"}).write_csv(plain / "icd.tsv", separator="\t")

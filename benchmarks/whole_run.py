@@ -99,7 +99,7 @@ def r_lasso(inputs: Inputs) -> list[object]:
     names, settings = inputs.table("biomarker_models")["disease"].to_list(), inputs.settings(ComorbiditySettings)
     confounders = settings.confounders_beside(inputs.settings(AdjustedSettings))
     people = select_population("", "", inputs.table("cohort"), inputs.table("variables"), confounders).people
-    source = cohort_source(people, inputs.table("first_records"), names, confounders, settings.folds)
+    source = cohort_source(people, inputs.outcomes(), names, confounders, settings.folds)
     rows, columns = source.present.nonzero()
     with problem_files(
         rows=rows,

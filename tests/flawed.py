@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
-from support import cohort_of, write_files
+from support import cohort_of, records_of, write_files
 
 N_PEOPLE, END = 400, date(2022, 1, 1)
 SETTINGS = """
@@ -68,7 +68,7 @@ def cohort(*tables, **options):
 def read(*tables, **options):
     """All that the analyses see of a study."""
     found = cohort(*tables, **options)
-    return found.members.rows(), found.variables.rows(), sorted(found.diagnoses.rows())
+    return found.members.rows(), found.variables.rows(), sorted(records_of(found).rows())
 
 
 def findings(found):

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 from diseasemap_assets.analyses.catalogue import open_study, plan_of
 from diseasemap_assets.analyses.overview.intake import build_cohort
+from diseasemap_assets.api.checking import run_unfitted
 from diseasemap_assets.atlas.file import AtlasFile
 from diseasemap_assets.atlas.tables import PUBLISHED
 from diseasemap_assets.cli import main
@@ -143,3 +144,14 @@ def fresh_results(folder, elsewhere):
     shutil.rmtree(open_study(elsewhere).results(open_study(elsewhere).release().name), ignore_errors=True)
     run(elsewhere)
     return results_of(elsewhere)
+
+
+def records_of(cohort):
+    """Each record, with its code, vocabulary and source in words."""
+    return cohort.diagnoses.join(cohort.recorded_codes, on="code_id").drop("code_id", "n_records")
+
+
+def checked(folder, *names):
+    """The tables of the steps that fit nothing."""
+    store = run_unfitted(context_of(folder))
+    return [store.table(name) for name in names] if len(names) > 1 else store.table(*names)

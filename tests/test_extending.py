@@ -23,9 +23,10 @@ class Local(Vocabulary):
 """
 FORMAT = """
 import polars as pl
+from diseasemap_assets.sources.code_columns import CodeColumn
 from diseasemap_assets.sources.findings import Findings
 from diseasemap_assets.sources.format import Format
-from diseasemap_assets.sources.records import Diagnoses, Records, participants_frame
+from diseasemap_assets.sources.records import Records, participants_frame
 from diseasemap_assets.study.release_settings import ReleaseSettings
 
 def read(release, request):
@@ -33,7 +34,7 @@ def read(release, request):
     facts = rows.select("sex", "birth_day", "entry_day", "censor_day").to_dict()
     people = participants_frame(release.data, rows["id"], **facts)
     person = pl.int_range(len(rows), eager=True)
-    diagnoses = Diagnoses.of("people.json", person, rows["code"], rows["censor_day"], is_primary=True)
+    diagnoses = CodeColumn.of("people.json", person, rows["code"], rows["censor_day"], is_primary=True)
     return Records(people, {"bmi": rows["bmi"]}, [diagnoses], Findings())
 
 JSON = Format(ReleaseSettings, read)
@@ -103,7 +104,7 @@ def test_a_vocabulary_is_one_class_and_one_line(package, tmp_path):
         "diseases.csv": "disease,codes\nHeart,I-21\nRare,Q-11\n",
     }
     output = command(package, "check", write_files(study, files))
-    assert "Listed codes that no one has (q11): 1" in output and "list leaves out (j44, k80, m17): 3" in output
+    assert "Listed codes that no one has (q11): 1" in output and "list leaves out (j44, m17, k80): 3" in output
 
 
 def test_an_input_format_is_one_folder_and_one_line(package, tmp_path):

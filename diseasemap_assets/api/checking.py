@@ -16,6 +16,7 @@ from diseasemap_assets.plumbing.progress import Progress
 from diseasemap_assets.sources.manifests import verify_manifests
 from diseasemap_assets.study.folder import Release, StudyFolder
 
+GRAPH = Graph(STEPS)
 MOST_LINES = 80
 
 
@@ -64,20 +65,24 @@ class InMemory:
         return self.remarks[name]
 
 
-def check_release(study: StudyFolder, release: Release) -> Checked:
-    context = Context(study, release, plan_of(study), Progress())
+def run_unfitted(context: Context) -> InMemory:
     store = InMemory()
-    graph = Graph(STEPS)
-    _ = context.lists  # a mistake in a list is found before the long read
-    verify_manifests(release, {})
     for step in STEPS:
         if step.is_in_check:
-            inputs = Inputs(context, store, graph, step)
+            inputs = Inputs(context, store, GRAPH, step)
             store.reasons |= dict.fromkeys(step.outputs, inputs.make(step))
             store.tables |= inputs.made
             store.remarks[step.asset] = inputs.notes
+    return store
+
+
+def check_release(study: StudyFolder, release: Release) -> Checked:
+    context = Context(study, release, plan_of(study), Progress())
+    _ = context.lists  # a mistake in a list is found before the long read
+    verify_manifests(release, {})
+    store = run_unfitted(context)
     sections: dict[str, Lines] = {}
     for analysis in ANALYSES:
-        for heading, lines in analysis.check(Inputs(context, store, graph)):
+        for heading, lines in analysis.check(Inputs(context, store, GRAPH)):
             sections.setdefault(heading, []).extend(lines)
     return Checked(release, sections, store.table("outcome_counts"))

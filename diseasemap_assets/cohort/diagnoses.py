@@ -4,7 +4,8 @@ A record with no date is prevalent, so it is placed on the day of entry.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,9 +21,10 @@ from diseasemap_assets.stats.arrays import Array
 from .tables import DIAGNOSES
 
 CODE_KEY = ["vocabulary", "code", "source"]
-ROWS_AT_ONCE = 2_000_000
+ROWS_AT_ONCE, KEYS_IN_CACHE = 1_000_000, 50_000
 # A hundred million records sort ten times faster as one number each. These are its parts, from the highest.
 BITS = {"code_id": 21, "member": 25, "age_days": 17, "is_secondary": 1}
+LOWEST_BITS = {name: sum(list(BITS.values())[place + 1 :]) for place, name in enumerate(BITS)}
 
 
 class MemberRecords(NamedTuple):
@@ -43,15 +45,17 @@ def member_records(members: pl.DataFrame, records: Records, meanings: pl.DataFra
     tally: Counter[str] = Counter()
     keys, n_filled = np.empty(int(meanings["n"].cast(pl.Int64).sum()), np.uint64), 0
     while records.codes:
-        column = records.codes.pop()
-        for part in _of_members(column, meanings.filter(column=len(records.codes)), people, tally):
-            keys[n_filled : n_filled + len(part)] = _packed(part)
-            n_filled += len(part)
+        slices = records.codes.pop().rows.iter_slices(ROWS_AT_ONCE)
+        own = meanings.filter(column=len(records.codes))
+        of_cells = own.select("cell", "code_id", is_secondary=~pl.col("is_primary"))
+        with ThreadPoolExecutor(2) as cores:
+            for part, counts in cores.map(partial(_keys_of, meanings=of_cells, people=people), slices, buffersize=2):
+                keys[n_filled : n_filled + len(part)] = part
+                n_filled += len(part)
+                tally.update({} if BASELINE in own["source"] else counts)
     keys = keys[:n_filled]
     keys.sort()
-    diagnoses = pl.concat([DIAGNOSES.empty(), *_unpacked(keys, tally)], rechunk=False)
-    del keys
-    diagnoses = diagnoses.rechunk()
+    diagnoses = _unpacked(keys, tally)
 
     ends = diagnoses["code_id"].search_sorted(codes["code_id"], side="right")
     codes = codes.with_columns(n_records=ends - ends.shift(fill_value=0))
@@ -59,52 +63,41 @@ def member_records(members: pl.DataFrame, records: Records, meanings: pl.DataFra
     return MemberRecords(codes, diagnoses)
 
 
-def _of_members(
-    column: CodeColumn, meanings: pl.DataFrame, people: pl.DataFrame, tally: Counter[str]
-) -> Iterator[pl.DataFrame]:
-    is_counted = not (meanings["source"] == BASELINE).any()
-    meanings = meanings.select("cell", "code_id", is_secondary=~pl.col("is_primary"))
-    age = pl.col("day") - pl.col("birth_day")
-    for rows in column.rows.iter_slices(ROWS_AT_ONCE):
-        coded = rows.join(meanings, on="cell")
-        records = coded.hstack(people.select(pl.all().gather(coded["person"])))
-        is_member = pl.col("member").is_not_null()
-        is_late = (age > pl.col("exit_age_days")).fill_null(False)
-        counts = records.select(
-            n_coded=pl.len(),
-            n_unknown=pl.col("person").null_count(),
-            n_records=is_member.sum(),
-            n_primary=(is_member & ~pl.col("is_secondary")).sum(),
-            n_undated=(is_member & pl.col("day").is_null()).sum(),
-            n_before_birth=(age < 0).sum(),
-            n_after_follow_up=is_late.sum(),
-        )
-        tally.update(counts.row(0, named=True) if is_counted else {})
-        kept = records.filter(is_member, ~is_late)
-        yield kept.select("code_id", "member", "is_secondary", age_days=age.fill_null(pl.col("entry_age_days")).clip(0))
+def _keys_of(rows: pl.DataFrame, meanings: pl.DataFrame, people: pl.DataFrame) -> tuple[Array, dict[str, int]]:
+    """The keys of the members' records among these rows, and how many records are odd in each way."""
+    is_member, age = pl.col("member").is_not_null(), pl.col("age_days")
+    is_late = (age > pl.col("exit_age_days")).fill_null(False)
+    coded = rows.rechunk().join(meanings, on="cell")
+    records = coded.hstack(people[coded["person"]]).with_columns(age_days=pl.col("day") - pl.col("birth_day"))
+    counts = records.select(
+        n_coded=pl.len(),
+        n_unknown=pl.col("person").null_count(),
+        n_records=is_member.sum(),
+        n_primary=(is_member & ~pl.col("is_secondary")).sum(),
+        n_undated=(is_member & pl.col("day").is_null()).sum(),
+        n_before_birth=(age < 0).sum(),
+        n_after_follow_up=is_late.sum(),
+    )
+    placed = records.lazy().filter(is_member, ~is_late).with_columns(age.fill_null(pl.col("entry_age_days")).clip(0))
+    key = pl.sum_horizontal(pl.col(name).cast(pl.UInt64) * (1 << lowest) for name, lowest in LOWEST_BITS.items())
+    return placed.select(key).collect().to_series().to_numpy(), counts.row(0, named=True)
 
 
-def _packed(records: pl.DataFrame) -> Array:
-    keys = np.zeros(len(records), np.uint64)
-    for name, n_bits in BITS.items():
-        keys <<= n_bits
-        keys |= records[name].cast(pl.UInt32).to_numpy()
-    return keys
-
-
-def _unpacked(keys: Array, tally: Counter[str]) -> Iterator[pl.DataFrame]:
+def _unpacked(keys: Array, tally: Counter[str]) -> pl.DataFrame:
     """Of the records of one code, member and day, the first is kept. It is primary if any is."""
-    for start in range(0, len(keys), ROWS_AT_ONCE):
-        own = keys[start : start + ROWS_AT_ONCE]
-        before = np.r_[keys[start - 1] if start else ~own[0], own[:-1]]
-        tally["n_repeated"] += int(np.count_nonzero(own == before))
-        own = own[own >> 1 != before >> 1]
-        columns = {}
-        for name, n_bits in reversed(BITS.items()):
-            columns[name] = own.astype(np.uint32) & (1 << n_bits) - 1
-            own >>= n_bits
-        is_primary = columns.pop("is_secondary") == 0
-        yield DIAGNOSES.typed(pl.DataFrame(columns | {"is_primary": is_primary}))
+    columns: dict[str, Array] = {name: np.empty(len(keys), np.uint32) for name in ("code_id", "member", "age_days")}
+    is_primary, n_kept = np.empty(len(keys), bool), 0
+    for start in range(0, len(keys), KEYS_IN_CACHE):
+        own = keys[start : start + KEYS_IN_CACHE]
+        changed_bits = own ^ np.concatenate([keys[start - 1 : start] if start else ~own[:1], own[:-1]])
+        tally["n_repeated"] += len(own) - int(np.count_nonzero(changed_bits))
+        own = own[changed_bits > 1]
+        rows = slice(n_kept, n_kept := n_kept + len(own))
+        for name, column in columns.items():
+            column[rows] = own >> LOWEST_BITS[name] & (1 << BITS[name]) - 1
+        is_primary[rows] = own & 1 == 0
+    columns |= {"age_days": columns["age_days"].view(np.int32), "is_primary": is_primary}
+    return DIAGNOSES.typed(pl.DataFrame({name: column[:n_kept] for name, column in columns.items()}))
 
 
 def _count(tally: Counter[str], diagnoses: pl.DataFrame, n_members: int, findings: Findings) -> None:

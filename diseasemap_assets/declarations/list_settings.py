@@ -6,7 +6,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 
 from .settings import Name, Section
 
-OPTIONS = {"phecodes": {"info", "rollup", "level"}, "codelists": {"vocabulary", "history"}}
+OPTIONS = {"phecodes": {"info", "rollup", "level"}, "codelists": {"vocabulary", "history", "also_ctv3"}}
 
 
 class PublishedLists(Section):
@@ -19,6 +19,7 @@ class PublishedLists(Section):
     codelists: str | None = None
     vocabulary: str | None = None
     history: list[Name] = []
+    also_ctv3: bool = False
     min_records: Annotated[int, Field(ge=1, le=100)] = 1
 
     @model_validator(mode="after")

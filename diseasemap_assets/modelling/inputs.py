@@ -13,6 +13,7 @@ from diseasemap_assets.declarations.tables import Schema
 from diseasemap_assets.declarations.text import first_few
 from diseasemap_assets.outcomes.lists.finding import DiseaseLists
 from diseasemap_assets.outcomes.outcome import EARLIER_EVIDENCE, Outcomes
+from diseasemap_assets.outcomes.records import RecordIndex
 from diseasemap_assets.outcomes.tables import DISEASE_CODES, DISEASES
 from diseasemap_assets.plumbing.errors import Skipped
 
@@ -66,17 +67,21 @@ class Inputs:
         self._declared(DISEASE_LISTS)
         return self.context.lists
 
+    def records(self) -> RecordIndex:
+        self._declared(DIAGNOSES)
+        return self.shared(
+            "records", lambda: RecordIndex(self.table(DIAGNOSES), self.table(RECORDED_CODES), len(self.table(COHORT)))
+        )
+
     def outcomes(self, evidence: Sequence[str] | None = None) -> Outcomes:
         """Each disease's follow-up, for a step that needs DISEASES. `evidence` is by default the study's."""
         roles = (EARLIER_EVIDENCE if self.plan.wants_history else ()) if evidence is None else evidence
         self._declared(DISEASES)
 
         def build() -> Outcomes:
-            cohort, diagnoses, codes, coverage, stays = map(
-                self.table, (COHORT, DIAGNOSES, RECORDED_CODES, COVERAGE, STAYS)
-            )
+            cohort, codes, coverage, stays = map(self.table, (COHORT, RECORDED_CODES, COVERAGE, STAYS))
             diseases, matched = self.table(DISEASES), self.table(DISEASE_CODES)
-            return Outcomes(cohort, diagnoses, codes, coverage, stays, diseases, matched, roles)
+            return Outcomes(cohort, self.records(), codes, coverage, stays, diseases, matched, roles)
 
         return self.shared(f"outcomes {roles}", build)
 

@@ -55,12 +55,12 @@ class Outcome:
 
 
 class Outcomes:
-    """Takes the tables of these names. `evidence` has the roles besides a list's own that mark prevalent disease."""
+    """The frames are the tables of their names. `evidence` has further roles that mark prevalent disease."""
 
     def __init__(
         self,
         cohort: pl.DataFrame,
-        diagnoses: pl.DataFrame,
+        records: RecordIndex,
         recorded_codes: pl.DataFrame,
         coverage: pl.DataFrame,
         stays: pl.DataFrame,
@@ -68,7 +68,7 @@ class Outcomes:
         disease_codes: pl.DataFrame,
         evidence: Sequence[str] = EARLIER_EVIDENCE,
     ) -> None:
-        self.records = RecordIndex(diagnoses, recorded_codes, len(cohort))
+        self.records = records
         self.entry = cohort["entry_age_days"].to_numpy()
         self._cohort, self._coverage, self._stays, self._evidence = cohort, coverage, stays, evidence
         self._is_from = {source: (recorded_codes["source"] == source).to_numpy() for source in ("hospital", "death")}
@@ -110,7 +110,7 @@ class Outcomes:
 
     def _matches(self, code_ids: dict[str, list[int]], with_match: Array, members: Array) -> dict[str, Found]:
         """The records of each role, with each one's member as their position in `members`."""
-        position = np.empty(self.records.n_members, np.int32)
+        position = np.empty(self.records.n_members, np.intp)
         position[with_match] = -1
         position[members] = np.arange(len(members))
         matches = {}

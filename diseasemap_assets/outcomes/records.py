@@ -1,6 +1,7 @@
 """Looks the cohort's records up by their codes."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ class Found(NamedTuple):
 
     def where(self, is_kept: Array) -> Found:
         rows = np.flatnonzero(is_kept)
-        return Found(*(column[rows] for column in self))
+        return Found(*(column.take(rows) for column in self))
 
 
 class RecordIndex:
@@ -30,13 +31,15 @@ class RecordIndex:
 
     def of(self, code_ids: Iterable[int]) -> Found:
         spans = self._spans(code_ids)
-        return Found(*(np.concatenate([column[span] for span in spans]) for column in self._columns))
+        member, age_days, is_primary, code_id = ([column[span] for span in spans] for column in self._columns)
+        as_index = partial(np.concatenate, dtype=np.intp)  # the only type by which NumPy looks up at full speed
+        return Found(as_index(member), np.concatenate(age_days), np.concatenate(is_primary), as_index(code_id))
 
     def people_with(self, code_ids: Iterable[int]) -> Array:
         """In order."""
         has_record = np.zeros(self.n_members, bool)
         for span in self._spans(code_ids):
-            has_record[self._columns.member[span]] = True
+            has_record[self._columns.member[span].astype(np.intp)] = True
         return np.flatnonzero(has_record)
 
     def count_people(self, code_ids: tuple[int, ...]) -> int:

@@ -76,7 +76,8 @@ class Selection:
                 yield (
                     f"Some GP records are in {VOCABULARIES[other].in_words}, and can make no case of the "
                     f"{counted(len(names), 'disease')} with {VOCABULARIES[own].in_words} codes only "
-                    f"({first_few(names, 3)})."
+                    f"({first_few(names, 3)}). Add rows in that vocabulary"
+                    + (", or set also_ctv3 = true beside codelists." if own == "read2" else ".")
                 )
 
     def _require_edition(self, edition: str) -> None:

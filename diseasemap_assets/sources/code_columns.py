@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from .files.long_tables import Distinct
@@ -37,7 +36,7 @@ class CodeColumn:
         cls, place: str, person: pl.Series, distinct: Distinct, day: pl.Series, *codes: dict[str, Any]
     ) -> CodeColumn:
         """Each of `codes` has columns of CELL, with a value for each of `distinct`."""
-        counts = pl.Series("n", np.bincount(distinct.of_row, minlength=len(distinct)), pl.UInt32)
+        counts = pl.Series("n", distinct.n_rows, pl.UInt32)
         numbered = counts.to_frame().with_row_index("cell")
         cells = pl.concat(numbered.with_columns(_typed(**each)) for each in codes)
         cells = cells.drop_nulls("code").filter(pl.col("n") > 0).unique(maintain_order=True)

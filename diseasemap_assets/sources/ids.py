@@ -23,7 +23,7 @@ def rows_of(ids: pl.Series, participants: pl.Series) -> pl.Series:
     """Each id's row among the participants, or null. Another spelling matches if only one participant can be meant."""
     rows = pl.int_range(len(participants), dtype=pl.UInt32, eager=True)
     found = ids.replace_strict(participants, rows, default=None, return_dtype=pl.UInt32).alias("person")
-    if found.null_count():
+    if found.null_count() > ids.null_count():
         bare = _bare(participants)
         is_clear = bare.is_unique()
         unmatched = found.is_null().arg_true()
@@ -100,6 +100,6 @@ def people_in(rows: LongTable, column: str, participants: pl.Series) -> pl.Serie
     ids = distinct.ids(column)
     person = rows_of(ids, participants)
     if len(unmatched := (person.is_null() & ids.is_not_null()).arg_true()):
-        n_rows = np.bincount(distinct.of_row, minlength=len(ids))[unmatched]
+        n_rows = distinct.n_rows[unmatched]
         refuse_other_prefix(ids.gather(unmatched), participants, distinct.place(column), n_rows)
     return distinct.by_row(person)

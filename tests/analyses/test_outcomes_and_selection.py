@@ -1,6 +1,8 @@
 """The rules of the two atlases, on people and fits made up to sit on each rule's edge."""
 
 from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -14,53 +16,73 @@ from diseasemap_assets.analyses.risk_factors.outcome_rule import ChapterRule, pr
 from diseasemap_assets.analyses.risk_factors.selection import select
 from diseasemap_assets.analyses.risk_factors.settings import RiskFactorSettings
 from diseasemap_assets.cohort import tables
+from diseasemap_assets.cohort.diagnoses import member_records
 from diseasemap_assets.cohort.variables import key
 from diseasemap_assets.modelling.cox import CoxEstimate, CoxModel
 from diseasemap_assets.modelling.design import tertiles
 from diseasemap_assets.modelling.fits import TOO_FEW_CASES, Failure, Fit, FitKey
 from diseasemap_assets.modelling.follow_up import FirstEventRule
-from diseasemap_assets.outcomes.disease import Disease
-from diseasemap_assets.outcomes.selection import Matches, select_diseases
+from diseasemap_assets.outcomes.coding import code_cells
+from diseasemap_assets.outcomes.disease import Clause, Disease
+from diseasemap_assets.outcomes.lists.finding import DiseaseLists
+from diseasemap_assets.outcomes.matching import BY_CROSSWALK
+from diseasemap_assets.outcomes.outcome import Outcomes
+from diseasemap_assets.outcomes.records import RecordIndex
+from diseasemap_assets.outcomes.selection import Selection
 from diseasemap_assets.outcomes.tables import DISEASES
-from diseasemap_assets.outcomes.vocabularies import VOCABULARIES
+from diseasemap_assets.sources.code_columns import CodeColumn
+from diseasemap_assets.sources.findings import Findings
+from diseasemap_assets.sources.kinds import Wanted
+from diseasemap_assets.sources.records import Records
+from diseasemap_assets.study.release_settings import ReleaseSettings
 
 ENTRY, EXIT = 100, 200
-ICD10 = VOCABULARIES["icd10"]
+SOURCE_OF = {"history": "baseline", "registry": "registry"}
 
 
-def one_person(codes, records, with_history=True):
-    """Records are (code, day) for a primary diagnosis, with "secondary", "registry" or "history" after them if not."""
-    cohort = pl.DataFrame({"member": [0], "sex": "female", "entry_age_days": ENTRY, "exit_age_days": EXIT}).cast(
-        {"member": pl.UInt32}
-    )
-    rows = [
-        {
-            "member": 0,
-            "code": code,
-            "age_days": day,
-            "is_primary": kind in ([], ["crosswalk"]),
-            "origin": "diagnosis" if kind in ([], ["secondary"]) else kind[0],
-        }
-        for code, day, *kind in [*records, ("Z00", 150)]
-    ]
-    diagnoses = tables.DIAGNOSES.typed(rows)
-    lists = {
-        "risk_factors": [Disease("it", tuple(codes.split())), Disease("other", ("Z00",)), Disease("rival", ("K80",))]
+def in_memory(people, records, **definitions):
+    """Records are (person, code, day, kind), and each definition is its codes or its clauses."""
+    members = people.with_row_index("member").with_columns(person="member", birth_day=0, has_died=False)
+    members = members.cast({"entry_age_days": pl.Int32, "exit_age_days": pl.Int32})
+    person, code, day, kind = pl.DataFrame(records, orient="row")
+    about = {"source": kind.replace_strict(SOURCE_OF, default=None), "is_primary": kind == "primary"}
+    read = Records(members, {}, [CodeColumn.of("", person, code, day, **about)], Findings())
+    meanings = code_cells(read.codes, ReleaseSettings(format="tables"), Wanted(), read.findings).meanings
+    recorded, diagnoses = member_records(members, read, meanings)
+    clauses = {
+        name: (Clause(tuple(own.split())),) if isinstance(own, str) else own for name, own in definitions.items()
     }
-    found = select_diseases(Matches(lists, diagnoses, ICD10), cohort, diagnoses, "who", with_history)
-    return cohort, diagnoses, DISEASES.typed(found.diseases), found
+    lists = DiseaseLists({"risk_factors": [Disease(name, own) for name, own in clauses.items()]})
+    selection = Selection(lists, recorded, tables.CONCEPT_NAMES.empty())
+    index = RecordIndex(diagnoses, recorded, len(members))
+    diseases, codes = DISEASES.typed(selection.diseases(members, index, "icd10", "who")), selection.disease_codes()
+    outcomes = partial(
+        Outcomes, members, index, recorded, tables.COVERAGE.empty(), tables.STAYS.empty(), diseases, codes
+    )
+    return SimpleNamespace(frames=(members, diagnoses, recorded, diseases, codes), outcomes=outcomes, diseases=diseases)
+
+
+def one_person(codes, records):
+    """Records are (code, day) for a primary diagnosis, with "secondary", "registry" or "history" after them if not."""
+    person = pl.DataFrame({"sex": ["female"], "entry_age_days": ENTRY, "exit_age_days": EXIT})
+    rows = [(0, code, day, kind[0] if kind else "primary") for code, day, *kind in [*records, ("Z00", 150)]]
+    return in_memory(person, rows, it=codes, other="Z00", rival="K80")
 
 
 def risk_outcome(codes, records, rivals=None, landmark=0, **settings):
-    cohort, diagnoses, diseases, found = one_person(codes, records)
+    found = one_person(codes, records)
     model, key = (
         CoxModel(np.array([0]), (), np.empty((1, 0)), np.array([ENTRY]), np.zeros(1), {}),
         FitKey("it", "female"),
     )
-    rule = ChapterRule(cohort, diagnoses, diseases, found.disease_codes, RiskFactorSettings(**settings), ICD10)
+    rule = ChapterRule(*found.frames, found.outcomes([BY_CROSSWALK]), RiskFactorSettings(**settings), "icd10")
     ((_, follow_up),) = rule.follow_ups([key], {"female": model}, rivals and {key: frozenset(rivals)}, landmark)
     end = ENTRY + follow_up.delay + follow_up.days[0]
     return (end, len(follow_up.cases)) if follow_up.n_participants else "left out"
+
+
+WITH_HISTORY = (Clause(("I21",)), Clause(("I252",), role="history"))
+FROM_THE_REGISTRY = (Clause(("C50",), sources=("registry",), names_sources=True),)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +104,22 @@ def risk_outcome(codes, records, rivals=None, landmark=0, **settings):
         ("C50", [("C509", 120, "registry")], (EXIT, 0)),
         ("C50", [("C34", 120, "registry"), ("C501", 150)], (120, 0)),
         ("C50", [("D12", 120), ("C50", 150)], (120, 0)),
-        ("I21", [("I219", 50, "crosswalk"), ("I21", 150)], "left out"),
+        ("I21", [("4109", 50), ("I21", 150)], "left out"),
+        ("I21", [("4549", 50), ("I21", 150)], "left out"),
+        ("I21", [("4109", 120), ("I21", 150)], (150, 1)),
+        ("I21", [("1749", 120), ("I21", 150)], (120, 0)),
+        # More than hospital codes of one chapter: the rest of the chapter no longer matters, and cancer still does.
+        ("I21 G45", [("I83", 50), ("I83", 120), ("G45", 150)], (150, 1)),
+        ("I21 G45", [("I21", 50, "secondary"), ("G45", 150)], "left out"),
+        ("I21 G45", [("I21", 120, "secondary"), ("G45", 150)], (150, 1)),
+        ("I21 G45", [("C50", 120, "registry"), ("G45", 150)], (120, 0)),
+        ("I21 G45", [("C50", 150, "registry"), ("G45", 150)], (150, 1)),
+        ("I21 G45", [("I21", 50, "history"), ("G45", 150)], (150, 1)),
+        ("I21 G45", [("4109", 50), ("G45", 150)], "left out"),
+        (WITH_HISTORY, [("I252", 50), ("I21", 150)], "left out"),
+        (WITH_HISTORY, [("I252", 120), ("I21", 150)], (150, 1)),
+        (FROM_THE_REGISTRY, [("C50", 120), ("C50", 150, "registry")], (150, 1)),
+        (FROM_THE_REGISTRY, [("C34", 120), ("C50", 150, "registry")], (120, 0)),
         ("H25", [("H60", 120), ("H25", 150)], (150, 1)),
     ],
 )
@@ -100,10 +137,10 @@ def test_the_outcomes_settings():
 
 @pytest.mark.parametrize(
     ("record", "is_prior"),
-    [(("C50", ENTRY, "registry"), True), (("ICD9", 5, "registry"), True), (("C44", 5), False), (("C50", 101), False)],
+    [(("C50", ENTRY, "registry"), True), (("1749", 5, "registry"), True), (("C44", 5), False), (("C50", 101), False)],
 )
 def test_cancer_by_entry(record, is_prior):
-    assert len(prior_cancer(*one_person("I21", [record])[:2], vocabulary=ICD10)) == is_prior
+    assert len(prior_cancer(*one_person("I21", [record]).frames[:3])) == is_prior
 
 
 @pytest.mark.parametrize(
@@ -118,12 +155,13 @@ def test_cancer_by_entry(record, is_prior):
         ([("E11", 120, "history"), ("E119", 130, "registry")], {}, (100, 0)),
         ([("E110", 50, "registry"), ("E119", 150)], {}, (0, 0)),
         ([("E110", 50, "registry"), ("E119", 150)], {"baseline_history": False}, (50, 1)),
-        ([("E119", 50, "crosswalk"), ("E119", 150)], {}, (0, 0)),
+        ([("25000", 50), ("E119", 150)], {}, (0, 0)),
     ],
 )
 def test_the_biomarker_outcome(records, settings, expected):
-    cohort, _, diseases, found = one_person("E119", records, settings.get("baseline_history", True))
-    outcome = FirstEventRule(cohort, found.first_records, diseases, settings.get("position", "any")).follow_up("it")
+    found = one_person("E119", records)
+    outcomes = found.outcomes() if settings.get("baseline_history", True) else found.outcomes(())
+    outcome = FirstEventRule(found.frames[0], outcomes, settings.get("position", "any")).follow_up("it")
     assert (outcome.days[0], len(outcome.cases)) == expected
 
 
@@ -131,10 +169,9 @@ def test_the_biomarker_outcome(records, settings, expected):
     ("women", "men", "sex"), [(99, 1, "female"), (98, 1, "both"), (98, 2, "both"), (0, 100, "male")]
 )
 def test_a_disease_is_of_one_sex_at_99_percent_of_100(women, men, sex):
-    cohort = pl.DataFrame({"sex": ["female"] * women + ["male"] * men, "entry_age_days": 0}).with_row_index("member")
-    diagnoses = cohort.select("member", code=pl.lit("N40"), origin=pl.lit("diagnosis"), is_primary=False, age_days=5)
-    matches = Matches({"risk_factors": [Disease("it", ("N40",))]}, diagnoses, ICD10)
-    assert select_diseases(matches, cohort, diagnoses, "who", True).diseases[0]["sex"] == sex
+    people = pl.DataFrame({"sex": ["female"] * women + ["male"] * men, "entry_age_days": 0, "exit_age_days": 9})
+    records = [(person, "N40", 5, "secondary") for person in range(len(people))]
+    assert in_memory(people, records, it="N40").diseases["sex"].item() == sex
 
 
 def test_a_value_equal_to_a_tertile_cut_goes_below_it():
@@ -222,14 +259,10 @@ def test_the_panel_drops_by_missingness_and_then_by_priority():
 
 
 def test_an_incidence_curve_leaves_out_people_with_a_baseline_history():
-    members = pl.DataFrame(
-        {"sex": ["female"] * 300, "entry_age_days": 18_000, "exit_age_days": 20_000, "has_died": False}
-    )
-    firsts = pl.DataFrame(
-        {"disease": "it", "member": range(100), "age_days": 19_000, "is_prevalent": np.arange(100) < 60}
-    )
-    diseases = pl.DataFrame({"disease": "it", "sex": "both", "n_people": 100})
-    *_, last = incidence_curves(members, firsts, diseases, 10)
+    people = pl.DataFrame({"sex": ["female"] * 300, "entry_age_days": 18_000, "exit_age_days": 20_000})
+    records = [(person, "E11", 19_000, "primary") for person in range(100)]
+    found = in_memory(people, records + [(person, "E11", 18_000, "history") for person in range(60)], it="E11")
+    *_, last = incidence_curves(found.frames[0], found.outcomes(), found.diseases, 10)
     assert (last["n_cases"], last["incidence"]) == (40, pytest.approx(40 / 240))
 
 

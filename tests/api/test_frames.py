@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from flawed import DIAGNOSES, PEOPLE
-from support import cohort_of
+from support import cohort_of, records_of
 
 from diseasemap_assets import Study, StudyError
 
@@ -39,7 +39,7 @@ def test_a_date_is_the_one_in_its_own_time_zone(zone, people, diagnoses, tmp_pat
     diagnoses["date"] = diagnoses["date"].dt.tz_localize(zone)
     people["entry_date"] = (people["entry_date"] + np.timedelta64(23, "h")).dt.tz_localize(zone)
     zoned = cohort_of(Study.from_frames(tmp_path / "zoned", people, diagnoses).folder)
-    assert zoned.members.equals(naive.members) and sorted(zoned.diagnoses.rows()) == sorted(naive.diagnoses.rows())
+    assert zoned.members.equals(naive.members) and sorted(records_of(zoned).rows()) == sorted(records_of(naive).rows())
 
 
 @pytest.mark.parametrize(

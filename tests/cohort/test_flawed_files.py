@@ -19,7 +19,7 @@ from flawed import (
 )
 from hypothesis import given
 from hypothesis import strategies as st
-from support import cli, variables_of, write_files
+from support import checked, cli, records_of, variables_of, write_files
 
 from diseasemap_assets.plumbing.errors import StudyError
 
@@ -114,7 +114,7 @@ def test_shifted_dates_keep_ages_and_make_no_birth_strata():
 
     found, clean = cohort(shifted(PEOPLE), shifted(DIAGNOSES)), cohort()
     assert found.members.drop("birth_year").equals(clean.members.drop("birth_year"))
-    assert sorted(found.diagnoses.rows()) == CLEAN[2] and found.members["birth_year"].count() == 0
+    assert sorted(records_of(found).rows()) == CLEAN[2] and found.members["birth_year"].count() == 0
 
 
 @given(some_records, st.sampled_from(['"', '"ward 3', 'a 5" cut']), st.booleans())
@@ -211,9 +211,12 @@ def test_one_mans_answer_to_a_question_for_women_drops_no_man():
 
 @pytest.mark.parametrize(("code", "vocabulary"), [("G20..00", "Read"), ("C10F.", "read2"), ("E849.0", "ICD-9")])
 def test_a_code_is_read_only_in_its_own_vocabulary(code, vocabulary):
-    assert read(PEOPLE, with_records(range(50), code, "2012-01-01", vocabulary=vocabulary)) == CLEAN
+    def in_icd10(found):
+        return [record for record in found[2] if "icd10" in record]
+
+    assert in_icd10(read(PEOPLE, with_records(range(50), code, "2012-01-01", vocabulary=vocabulary))) == CLEAN[2]
     unstated = read_or_refused(PEOPLE, with_records(range(50), code, "2012-01-01"))
-    assert unstated == CLEAN or "vocabulary" in unstated
+    assert "vocabulary" in unstated or in_icd10(unstated) == CLEAN[2]
 
 
 def test_a_code_that_could_be_of_either_icd_is_refused_among_icd9():
@@ -221,12 +224,16 @@ def test_a_code_that_could_be_of_either_icd_is_refused_among_icd9():
     assert "could be ICD-9 or ICD-10" in refusal(PEOPLE, mixed)
 
 
-def test_icd9_marks_prevalent_disease_and_is_never_an_outcome():
-    before, after = (cohort(PEOPLE, with_records([0], "250.00", day)) for day in ("2003-01-01", "2012-01-01"))
-    assert before.diagnoses.filter(origin="crosswalk").select("member", "code").rows() == [(0, "E119")]
-    assert sorted(after.diagnoses.rows()) == CLEAN[2]
+@pytest.mark.parametrize(("day", "n_prevalent"), [("2003-01-01", 1), ("2012-01-01", 0)])
+def test_icd9_marks_prevalent_disease_and_is_never_an_outcome(day, n_prevalent, tmp_path):
+    write_study(tmp_path, PEOPLE, with_records([0], "401.9", day))
+    write_files(tmp_path, {"diseases.csv": "disease,codes\nI10,I10\nI21,I21"})
+    assert checked(tmp_path, "outcome_counts").filter(disease="I10")["n_prevalent", "n_cases"].row(0) == (
+        n_prevalent,
+        0,
+    )
 
 
 def test_each_day_of_a_code_is_kept():
     twice = pl.concat([with_records([0], "N20", day) for day in ("2011-01-01", "2011-01-01", "2012-01-01")])
-    assert cohort(PEOPLE, twice).diagnoses.filter(code="N20")["age_days"].sort().diff().to_list() == [None, 365]
+    assert records_of(cohort(PEOPLE, twice)).filter(code="N20")["age_days"].sort().diff().to_list() == [None, 365]

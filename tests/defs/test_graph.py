@@ -107,7 +107,7 @@ def test_a_step_cannot_read_what_its_version_does_not_depend_on(study):
             "min_cases = 100",
             "min_cases = 99",
             "biomarker_fits selected_codes atlas",
-            "cohort first_records risk_factor_clusters biomarker_population",
+            "cohort outcome_counts risk_factor_clusters biomarker_population",
         ),
         ("resamples = 10", "resamples = 11", "risk_factor_co_clustering", "risk_factor_clusters biomarker_clusters"),
         ('"bmi", "smoking"]', '"bmi"]', "cohort biomarker_fits", "release"),

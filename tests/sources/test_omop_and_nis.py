@@ -2,9 +2,10 @@ import numpy as np
 import polars as pl
 import pyreadstat
 import pytest
-from support import cohort_of, variables_of, write_files
+from support import cohort_of, records_of, variables_of, write_files
 
 from diseasemap_assets.analyses.comorbidity.sources import discharge_source
+from diseasemap_assets.outcomes.disease import Clause, Disease
 from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.sources.nis import reader as nis
 from diseasemap_assets.sources.nis.reader import read_nis
@@ -43,10 +44,10 @@ def test_omop_follow_up_measurements_and_codes(tmp_path):
     unbridged = omop_cohort(tmp_path / "unbridged", **{"release.toml": ("[omop]", "[omop]\nbridge_days = 0")})
     assert (unbridged.members["exit_age_days"] - unbridged.members["entry_age_days"]).to_list() == [1826, 365]
     assert variables_of(cohort)["glucose"].to_list() == pytest.approx([5.5, 5.55])
-    assert sorted(cohort.diagnoses.select("code", "is_primary").rows()) == [
-        ("C50919", False),
+    assert sorted(records_of(cohort).select("code", "is_primary").rows()) == [
+        ("1749", False),
+        ("E8809", True),
         ("I2109", True),
-        ("ICD9", False),
         ("K802", False),
     ]
 
@@ -113,11 +114,13 @@ def test_a_broken_nis_file_is_refused_by_line(content, message, tmp_path):
 
 def test_stays_are_limited_to_the_cohorts_ages_and_missing_codes_are_not_zero(tmp_path):
     write_files(tmp_path, {"layout.txt": LAYOUT, "core.asc": FIXED})
-    codes = {"I21": ["I21"], "I64": ["I64"], "I84+K64": ["I84", "K64"]}
+    clauses = {"I21": Clause(("I21",)), "I64": Clause(("I64",)), "I84+K64": Clause(("I84", "K64"))}
+    clauses |= {"Procedure": Clause(("I21",), "opcs4"), "The rest": Clause(("I21", "I22"), excepted=("I21",))}
+    codes = [Disease(name, (clause,)) for name, clause in clauses.items()]
     source = discharge_source(
         "nis", read_nis(tmp_path / "core.asc", tmp_path / "layout.txt"), codes, pl.Series([40 * 366, 58 * 366]), 5, 1
     )
-    assert np.array_equal(source.present.toarray(), [[1, 0, 0]]) and source.not_comparable == {"I64"}
+    assert np.array_equal(source.present.toarray(), [[1, 0, 0, 0, 0]]) and source.not_comparable == {"I64", "Procedure"}
 
 
 def test_omop_says_how_much_follow_up_gaps_put_at_stake(tmp_path):
@@ -130,4 +133,4 @@ def test_omop_codes_of_other_vocabularies_are_no_icd10(tmp_path):
         "concept.csv": ("ICD9CM\tE880.9", "Read\tG20..00"),
         "condition_occurrence/part-0.csv": ("E880.9", "G20..00"),
     }
-    assert sorted(omop_cohort(tmp_path, **changes).diagnoses["code"]) == ["C50919", "I2109", "ICD9", "K802"]
+    assert sorted(records_of(omop_cohort(tmp_path, **changes)).filter(vocabulary="icd10")["code"]) == ["I2109", "K802"]

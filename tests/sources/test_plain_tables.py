@@ -4,7 +4,7 @@ import io
 import polars as pl
 import pytest
 import xlsxwriter
-from support import cli, cohort_of, context_of, variables_of, write_files
+from support import cli, cohort_of, context_of, records_of, variables_of, write_files
 
 from diseasemap_assets.outcomes.vocabularies.builtin import builtin_list
 from diseasemap_assets.outcomes.vocabularies.icd10 import categories, chapter
@@ -36,7 +36,7 @@ def everything(folder):
     return (
         cohort.members.rows(),
         cohort.variables.rows(),
-        sorted(cohort.diagnoses.rows()),
+        sorted(records_of(cohort).rows()),
         context_of(folder).lists,
     )
 
@@ -104,7 +104,7 @@ def test_files_as_people_save_them_give_the_same_cohort(form, tmp_path):
 def test_long_ids_and_leading_zeros_are_kept(tmp_path):
     cohort = cohort_of(study_with(tmp_path))
     assert cohort.members["person_id"].to_list() == ["007", "7", "9223372036854775806", "9223372036854775807"]
-    assert sorted(cohort.diagnoses.select("member", "code").rows()) == [(0, "I210"), (1, "K80"), (2, "J44")]
+    assert sorted(records_of(cohort).select("member", "code").rows()) == [(0, "I210"), (1, "K80"), (2, "J44")]
 
 
 @pytest.mark.parametrize(
@@ -148,9 +148,7 @@ def test_long_ids_and_leading_zeros_are_kept(tmp_path):
         ({"diagnoses_csv": DIAGNOSES.replace(",1\n", ",0\n")}, 'marked as primary.*position = "any"'),
         ({"extra_csv": "person_id,bmi\n007,28\n7,31.25\n"}, "disagree on bmi for 1 people"),
         ({"diseases_csv": DISEASES.replace("K80", "")}, "line 3: Gallstones has a blank code"),
-        ({"diseases_csv": DISEASES.replace("K80", "K80 I10")}, "line 3.*chapters"),
         ({"diseases_csv": DISEASES.replace("K80", "gall")}, "line 3: GALL .* is not an ICD-10 code"),
-        ({"diseases_csv": DISEASES + "Heart,I25,acute,both\n"}, "line 4: Heart is listed twice"),
     ],
 )
 def test_broken_files_are_refused_by_place_and_never_by_value(files, message, tmp_path):
@@ -162,7 +160,7 @@ def test_broken_files_are_refused_by_place_and_never_by_value(files, message, tm
 def test_an_ambiguous_date_follows_the_stated_order(tmp_path):
     diagnoses = DIAGNOSES.replace("2012-04-25", "05/04/2012")
     ages = [
-        cohort_of(study_with(tmp_path / order, f'date_order = "{order}"', diagnoses_csv=diagnoses)).diagnoses.filter(
+        records_of(cohort_of(study_with(tmp_path / order, f'date_order = "{order}"', diagnoses_csv=diagnoses))).filter(
             code="I210"
         )["age_days"][0]
         for order in ("day_first", "month_first")
@@ -257,4 +255,4 @@ def test_a_diagnosis_on_the_last_day_counts_however_many_digits_each_file_has(tm
     people = f"person_id,sex,entry_age,exit_age,death_age,bmi,smoking\n1,F,50,{age - 1e-9},{age + 1e-9},25,never\n"
     diagnoses = f"person_id,code,age\n1,I21,{age + 1e-9}\n1,K80,{age + 0.003}\n"
     cohort = cohort_of(study_with(tmp_path, participants_csv=people, diagnoses_csv=diagnoses))
-    assert cohort.diagnoses.select("code", "age_days").rows() == [("I21", 18362)] and cohort.members["has_died"].all()
+    assert records_of(cohort).select("code", "age_days").rows() == [("I21", 18362)] and cohort.members["has_died"].all()

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diseasemap_assets.outcomes.vocabularies import icd9, icd10
-from diseasemap_assets.outcomes.vocabularies.icd_records import codes_in
+from diseasemap_assets.outcomes.vocabularies.classifications import codes_in
+from diseasemap_assets.outcomes.vocabularies.icd10 import normalise
 from diseasemap_assets.sources.files.spellings import as_list, day_numbers, numbers_with, one_spelling
 from diseasemap_assets.sources.records import day_number
 from diseasemap_assets.sources.ukb.fields import Column, first_occurrence_fields, parse_column
@@ -27,8 +28,7 @@ UNAMBIGUOUS = [
 
 
 def code_of(text):
-    kind, code = codes_in(text, "icd10")[0]
-    return code if kind == "icd10" else None
+    return next(iter(codes_in(text, normalise)), None)
 
 
 @given(dates, st.sampled_from(UNAMBIGUOUS), st.sampled_from(["day_first", "month_first"]))

@@ -2,10 +2,10 @@ from datetime import date
 
 import polars as pl
 import pytest
-from support import cohort_of, variables_of, write_files
+from support import cohort_of, records_of, variables_of, write_files
 
 from diseasemap_assets.plumbing.errors import StudyError
-from diseasemap_assets.simulate.scenario import LAYOUTS, UKB_LAYOUTS, Scenario
+from diseasemap_assets.simulate.scenario import LAYOUTS, Scenario
 from diseasemap_assets.simulate.study_folder import write_study
 
 RELEASE = 'format = "ukb"\n[censoring]\nengland = 2022-10-31\nscotland = 2021-07-31\nwales = 2018-02-28\n'
@@ -37,38 +37,46 @@ def age_on(text):
     return (date.fromisoformat(text) - date(1950, 1, 15)).days
 
 
-def records(cohort, origin="diagnosis"):
+def records(cohort, source="hospital"):
     return sorted(
-        cohort.diagnoses.filter(pl.col("code") != "Z00", origin=origin)
+        records_of(cohort)
+        .filter(pl.col("code") != "Z00", source=source)
         .select("member", "code", "age_days")
         .unique()
         .rows()
     )
 
 
-def as_analysed(folder, layout, **options):
-    write_study(folder, Scenario(participants=1500, diseases=120, layout=layout, stays=0, **options))
+def as_analysed(folder, layout):
+    write_study(folder, Scenario(participants=1500, diseases=120, layout=layout, stays=0, definitions=True))
     cohort = cohort_of(folder)
     # All that the analyses read is each code's first record in any position, and its first primary one.
-    firsts = cohort.diagnoses.group_by("member", "code", "origin").agg(
-        pl.min("age_days"), primary=pl.col("age_days").filter("is_primary").min()
+    firsts = (
+        records_of(cohort)
+        .group_by("member", "code", "vocabulary", "source")
+        .agg(pl.min("age_days"), primary=pl.col("age_days").filter("is_primary").min())
     )
-    return cohort.members, cohort.variables.select(sorted(cohort.variables.columns)), firsts.sort(pl.all())
+    return (
+        cohort.members,
+        cohort.variables.select(sorted(cohort.variables.columns)),
+        firsts.sort(pl.all()),
+        cohort.coverage,
+    )
 
 
 @pytest.fixture(scope="module")
 def by_rap(tmp_path_factory):
-    return {has: as_analysed(tmp_path_factory.mktemp("rap"), "rap", cancer_registry=has) for has in (True, False)}
+    return as_analysed(tmp_path_factory.mktemp("rap"), "rap")
 
 
 @pytest.mark.parametrize("layout", LAYOUTS[1:])
 @pytest.mark.slow
 def test_every_layout_gives_the_same_tables(layout, by_rap, tmp_path):
-    is_ukb = layout in UKB_LAYOUTS
-    members, variables, firsts = as_analysed(tmp_path, layout, cancer_registry=is_ukb)
-    expected = by_rap[is_ukb]
-    assert members.equals(expected[0]) and variables.equals(expected[1])
-    assert firsts.equals(expected[2] if is_ukb else expected[2].filter(origin="diagnosis")) and len(firsts) > 3000
+    members, variables, firsts, coverage = as_analysed(tmp_path, layout)
+    assert members.equals(by_rap[0]) and variables.equals(by_rap[1]) and coverage.equals(by_rap[3])
+    cannot_hold = {"tables": ["baseline"], "omop": ["baseline", "self_report"]}.get(layout, [])
+    assert firsts.equals(by_rap[2].filter(~pl.col("source").is_in(cannot_hold)))
+    assert len(firsts) > 3000 and by_rap[2].n_unique(["source", "vocabulary"]) == 10
 
 
 def test_codes_pair_with_dates_by_index_past_nine_and_across_a_gap(tmp_path):
@@ -167,9 +175,9 @@ def test_icd9_cancers_causes_of_death_and_first_occurrences(tmp_path):
         "p2443_i0": "1",
     }
     cohort = cohort_of(ukb_study(tmp_path, [person], 'covariates = ["bmi"]\n[cohort]\ndeath_causes = true'))
-    assert records(cohort, "registry") == [(0, "ICD9", age_on("1990-01-01"))]
-    assert records(cohort) == [(0, "I219", age_on("2015-01-01"))]
-    assert [code for _, code, _ in records(cohort, "history")] == ["C50919", "E10", "E11", "E12", "E13", "E14", "I10"]
+    assert records(cohort, "registry") == [(0, "1749", age_on("1990-01-01"))]
+    assert records(cohort, "death") == [(0, "I219", age_on("2015-01-01"))]
+    assert [code for _, code, _ in records(cohort, "baseline")] == ["E10", "E11", "E12", "E13", "E14", "I10"]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """The step that counts every disease's outcomes."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 from diseasemap_assets.cohort.tables import RECORDED_CODES
 from diseasemap_assets.declarations.rows import Rows
 from diseasemap_assets.declarations.steps import Made, step
@@ -24,8 +26,8 @@ def count_outcomes(inputs: Inputs) -> Made:
     """Counts each disease's cases and person-time, who was left out, and the sources, codes and ages of its cases."""
     outcomes = inputs.outcomes()
     counter = Counter(inputs.table(RECORDED_CODES), outcomes.entry)
-    made: dict[Schema, Rows] = {table: [] for table in TABLES}
-    for disease in inputs.table(DISEASES)["disease"]:
+
+    def count(disease: str) -> dict[Schema, Rows]:
         outcome = outcomes.of(disease)
         of_events, while_covered = counter.records_of_cases(outcome)
         rows = {
@@ -35,6 +37,8 @@ def count_outcomes(inputs: Inputs) -> Made:
             tables.CODES: counter.by_code(of_events),
             tables.ONSETS: counter.by_age(outcome),
         }
-        for table, own in rows.items():
-            made[table] += [{"disease": disease} | row for row in own]
-    return made
+        return {table: [{"disease": disease} | row for row in own] for table, own in rows.items()}
+
+    with ThreadPoolExecutor(2) as cores:
+        counted = list(cores.map(count, inputs.table(DISEASES)["disease"]))
+    return {table: [row for each in counted for row in each[table]] for table in TABLES}

@@ -20,7 +20,7 @@ from diseasemap_assets.sources.kinds import SOURCE_WORDS
 
 from . import tables
 from .pages import definition_pages, years_text
-from .settings import ENOUGH_CASES, OutcomeSettings
+from .settings import OutcomeSettings
 
 
 def check(inputs: Inputs) -> Iterator[tuple[str, Lines]]:
@@ -45,9 +45,10 @@ def findings(results: Results) -> Iterator[str]:
     counts = results["outcome_counts"]
     if counts.is_empty() or results.has("disease_selection") or results.has("biomarker_selection"):
         return
-    common = counts.filter(pl.col("n_cases") >= ENOUGH_CASES).sort("n_cases", "disease", descending=[True, False])
-    sentence = f"There are about {ENOUGH_CASES} or more new cases of {share_of_listed(len(common), len(counts))}."
-    for first in common.head(1).iter_rows(named=True):
+    n_with_cases = (results.shown("outcome_counts")["n_cases"] != "0").sum()
+    sentence = f"There are new cases of {share_of_listed(int(n_with_cases), len(counts))}."
+    in_order = counts.filter(pl.col("n_cases") > 0).sort("n_cases", "disease", descending=[True, False])
+    for first in in_order.head(1).iter_rows(named=True):
         sentence += f" The commonest is {results.labels[first['disease']]}, with {first['n_cases']:,}."
     yield sentence
 

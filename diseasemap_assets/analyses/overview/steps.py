@@ -33,7 +33,6 @@ from diseasemap_assets.declarations.steps import (
 from diseasemap_assets.modelling.inputs import Inputs, naming
 from diseasemap_assets.modelling.population import flow_adds_up, people_in
 from diseasemap_assets.outcomes.lists.finding import list_files
-from diseasemap_assets.outcomes.records import RecordIndex
 from diseasemap_assets.outcomes.selection import Selection
 from diseasemap_assets.outcomes.tables import DEFINITIONS, DISEASE_CODES, DISEASES
 
@@ -114,10 +113,6 @@ def _selection(inputs: Inputs) -> Selection:
     )
 
 
-def _records(inputs: Inputs) -> RecordIndex:
-    return RecordIndex(inputs.table(DIAGNOSES), inputs.table(RECORDED_CODES), len(inputs.table(COHORT)))
-
-
 @step(
     GROUP,
     makes=[DISEASES, DEFINITIONS, DISEASE_CODES, tables.LIST_FILES],
@@ -136,7 +131,7 @@ def select_diseases(inputs: Inputs) -> Made:
     lists = {path.resolve(): name_in(study, path) for path in list_files(study, inputs.plan)}
     inputs.notes += selection.remarks()
     return {
-        DISEASES: selection.diseases(inputs.table(COHORT), _records(inputs), inputs.coding, edition),
+        DISEASES: selection.diseases(inputs.table(COHORT), inputs.records(), inputs.coding, edition),
         DEFINITIONS: list(selection.definitions()),
         DISEASE_CODES: selection.disease_codes(),
         tables.LIST_FILES: _file_rows(inputs, lists),
@@ -164,7 +159,7 @@ CLINICAL = Criterion(
 @step(GROUP, makes=[tables.SELECTED_CODES], needs=[DISEASES, CASE_MINIMUMS], criteria=[CLINICAL], is_in_check=True)
 def count_codes(inputs: Inputs) -> Made:
     """Counts the people with each listed code, and finds common codes that a list leaves out."""
-    counter = CodeCounter(_selection(inputs), _records(inputs), inputs.table(RECORDED_CODES), inputs.table(COHORT))
+    counter = CodeCounter(_selection(inputs), inputs.records(), inputs.table(RECORDED_CODES), inputs.table(COHORT))
     rows = []
     for name, wanted in inputs.plan.lists.items():
         # A code that no list has is text from the data, so it is named only if enough people have it.

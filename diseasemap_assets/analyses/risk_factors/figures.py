@@ -92,11 +92,12 @@ def identification(results: Results) -> Figure | None:
         parts.append(shares.select("category", measure=pl.lit(name), share="share", n="n").sort("category"))
     order = [part["measure"][0] for part in parts if len(part)]
     columns = {"category": "Category", "measure": "Measure", "share": "Share", "n": "Of how many fits or diseases"}
+    angle = -40 if summary["category"].n_unique() > len(CATEGORIES) + 1 else 0  # phecodes have many
     chart = (
         alt.Chart(ROWS, width=620, height=180)
         .mark_bar()
         .encode(
-            alt.X("category:N", title="Disease category", sort=["all", *CATEGORIES], axis=alt.Axis(labelAngle=0)),
+            alt.X("category:N", title="Disease category", sort=["all", *CATEGORIES], axis=alt.Axis(labelAngle=angle)),
             alt.XOffset("measure:N", sort=order),
             alt.Y("share:Q", title="Share", axis=alt.Axis(format="%"), scale=alt.Scale(domain=[0, 1])),
             alt.Color("measure:N", title=None, scale=alt.Scale(domain=order, range=[BLUE, SKY, RED, ORANGE])),

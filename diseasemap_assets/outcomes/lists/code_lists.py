@@ -71,6 +71,10 @@ def read_code_lists(place: str, paths: list[Path], settings: PublishedLists) -> 
         raise StudyError(f"{place}: none of the files is a code list, which has a column named code.")
 
     rows = pl.concat(_rows_of(each, chosen) for each in files)
+    if settings.also_ctv3:
+        if "read2" not in rows["vocabulary"]:
+            raise StudyError(f"{place}: also_ctv3 is for lists in Read 2, and there is none; remove it.")
+        rows = pl.concat([rows, rows.filter(vocabulary="read2").with_columns(vocabulary=pl.lit("ctv3"))])
     is_history = pl.lit(False)
     for start in settings.history:
         is_marked = pl.col("category").str.to_lowercase().str.starts_with(start.lower())
@@ -103,7 +107,7 @@ def _rows_of(file: ListFile, chosen: str | None) -> pl.DataFrame:
             'as in vocabulary = "ctv3".'
         )
     disease, category = table.find(DISEASE_COLUMNS.get(file.layout, "disease")), table.find("category")
-    cells = table.read([code, *filter(None, [disease, category])])
+    cells = table.read([code, *filter(None, table.columns)])  # all, so that a term with no code is seen
     file_name = table.path.name.removesuffix(".gz").removesuffix(kind_of(table.path))
     names = cells.text(disease) if disease else pl.repeat(file_name, len(cells), eager=True)
     cells.refuse(code, cells.text(code).is_null(), "a blank code", "Fill it in or remove the row")

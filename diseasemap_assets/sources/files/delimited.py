@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -34,11 +35,13 @@ class _LineCounter(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def read(self, size: int = -1) -> bytes:
-        block = bytes(self._stream.read(size))
-        if block:
-            self._n_breaks += block.count(b"\n") or block.count(b"\r")
-            self._is_line_open = not block.endswith((b"\n", b"\r"))
+    def read(self, size: int = -1) -> Any:
+        block = self._stream.read_buffer(size if size >= 0 else None)
+        if len(characters := np.frombuffer(block, np.uint8)):
+            self._n_breaks += int(
+                np.count_nonzero(characters == ord("\n")) or np.count_nonzero(characters == ord("\r"))
+            )
+            self._is_line_open = int(characters[-1]) not in b"\n\r"
         return block
 
     @property

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,6 +14,9 @@ from diseasemap_assets.stats.arrays import Array
 
 from .cells import Cells
 from .tabular import Table
+
+BATCH_ROWS = 1_000_000
+PAIR_BASE = 1 << 31  # two positions are one number
 
 
 @dataclass
@@ -26,7 +31,15 @@ class Distinct(Cells):
             self.refuse_from(int(self.lines_of(rows)[0]), len(rows), column, problem, mend)
 
     def by_row(self, values: pl.Series) -> pl.Series:
-        return values.gather(self.of_row)
+        slices = np.array_split(self.of_row, len(self.of_row) // BATCH_ROWS + 1)
+        with ThreadPoolExecutor(2) as cores:
+            return pl.concat(cores.map(lambda rows: values.gather(rows.astype(np.uint32)), slices), rechunk=False)
+
+    @property
+    def n_rows(self) -> Array:
+        """That hold each."""
+        slices = np.array_split(self.of_row, len(self.of_row) // BATCH_ROWS + 1)
+        return sum((np.bincount(rows, minlength=len(self)) for rows in slices), np.zeros(len(self), np.int64))
 
 
 class LongTable:
@@ -57,13 +70,12 @@ class LongTable:
         combined = {first: values}
         for name in others:
             values, own = self._columns[name]
-            pairs = of_row.astype(np.int64)
-            pairs *= len(values)
-            pairs += own
-            distinct = pa.array(pairs).dictionary_encode()
-            earlier, later = np.divmod(distinct.dictionary.to_numpy(), len(values))
+            slices = (slice(start, start + BATCH_ROWS) for start in range(0, len(own), BATCH_ROWS))
+            with ThreadPoolExecutor(2) as cores:
+                parts = list(cores.map(partial(_distinct_pairs, of_row, own), slices))
+            pairs, of_row = _as_one(parts)
+            earlier, later = np.divmod(pairs.drop_null().cast(pa.int64()).to_numpy(), PAIR_BASE)
             combined = {column: each.take(earlier) for column, each in combined.items()} | {name: values.take(later)}
-            of_row = distinct.indices.to_numpy().view(np.uint32)
         return self._distinct(combined, of_row)
 
     def learn_date_order(self, *columns: str | None) -> None:
@@ -94,34 +106,53 @@ class LongTable:
             if not is_blank.any():
                 return
         self._kept_rows = np.flatnonzero(~is_blank)
-        self._columns = {name: (values, of_row[~is_blank]) for name, (values, of_row) in self._columns.items()}
+        self._columns = {name: Encoded(values, of_row[~is_blank]) for name, (values, of_row) in self._columns.items()}
 
 
-def _read_encoded(table: Table, columns: list[str]) -> dict[str, tuple[pa.Array, Array]]:
-    """Each column's distinct values, of which the last is null, and which of them each row holds."""
+class Encoded(NamedTuple):
+    values: pa.Array  # the distinct ones, of which the last is null
+    of_row: Array  # which of them each row holds
 
-    def encode(batch: pa.Table) -> dict[str, pa.DictionaryArray]:
+
+def _read_encoded(table: Table, columns: list[str]) -> dict[str, Encoded]:
+    def encode(batch: pa.Table) -> dict[str, Encoded]:
         return {name: _encoded(table.cells(batch), name) for name in columns}
 
+    def whole_column(name: str) -> Encoded:
+        return _as_one([batch.pop(name) for batch in batches])
+
     # One core parses the next batch while the other encodes this one.
-    with ThreadPoolExecutor(1) as second_core:
-        batches = list(second_core.map(encode, table.batches(columns), buffersize=2))
-    return {name: _as_one([batch.pop(name) for batch in batches]) for name in columns}
+    with ThreadPoolExecutor(2) as cores:
+        batches = list(cores.map(encode, table.batches(columns), buffersize=2))
+        return dict(zip(columns, cores.map(whole_column, columns), strict=True))
 
 
-def _encoded(cells: Cells, column: str) -> pa.DictionaryArray:
-    values = cells.table[column].combine_chunks()
+def _encoded(cells: Cells, column: str) -> Encoded:
+    values = cells.table[column]
     is_plain = pa.types.is_string(values.type) or pa.types.is_primitive(values.type)
     if not is_plain or pa.types.is_null(values.type):
-        values = replace(cells, keep_markers=True).text(column).to_arrow()
-    return values.dictionary_encode()
+        values = pa.chunked_array([replace(cells, keep_markers=True).text(column).to_arrow()])
+    return _distinct(values)
 
 
-def _as_one(parts: list[pa.DictionaryArray]) -> tuple[pa.Array, Array]:
+def _distinct(values: pa.ChunkedArray) -> Encoded:
+    encoded = values.dictionary_encode().combine_chunks()
+    n_values = len(encoded.dictionary)
+    of_row = encoded.indices.fill_null(n_values).to_numpy().astype(np.min_scalar_type(n_values))
+    return Encoded(pa.concat_arrays([encoded.dictionary, pa.nulls(1, values.type)]), of_row)
+
+
+def _as_one(parts: list[Encoded]) -> Encoded:
     if not parts:
-        return pa.nulls(1, pa.string()), np.empty(0, np.uint32)
-    whole = pa.chunked_array(parts).unify_dictionaries()
-    parts.clear()
-    values = whole.chunk(0).dictionary
-    of_row = np.concatenate([part.indices.fill_null(len(values)).to_numpy() for part in whole.chunks])
-    return pa.concat_arrays([values, pa.nulls(1, values.type)]), of_row.view(np.uint32)
+        return Encoded(pa.nulls(1, pa.string()), np.empty(0, np.uint8))
+    values, in_whole = _distinct(pa.chunked_array([part.values for part in parts]))
+    of_row = np.empty(sum(len(part.of_row) for part in parts), in_whole.dtype)
+    n_values = n_rows = 0
+    for part in parts:
+        of_row[n_rows : n_rows + len(part.of_row)] = in_whole[n_values:].take(part.of_row)
+        n_values, n_rows = n_values + len(part.values), n_rows + len(part.of_row)
+    return Encoded(values, of_row)
+
+
+def _distinct_pairs(first: Array, second: Array, rows: slice) -> Encoded:
+    return _distinct(pa.chunked_array([first[rows].astype(np.int64) * PAIR_BASE + second[rows]]))

@@ -7,13 +7,11 @@ import polars as pl
 
 from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.sources.code_columns import CodeColumn
-from diseasemap_assets.sources.files.cells import Cells
-from diseasemap_assets.sources.records import STAY_DAYS, stay_days
+from diseasemap_assets.sources.records import MAX_PEOPLE, STAY_DAYS, stay_days
 
 from .record_tables import Part, RecordTables
 
 MOST_WITHOUT_DIAGNOSIS = 0.2
-EPISODE_KEY = ["person", "episode"]
 
 
 class HospitalTables:
@@ -29,15 +27,15 @@ class HospitalTables:
             for part in self._records.read("hesin", "ins_index", optional=("epistart", "admidate"))
         ]
         episodes = pl.concat(parts).drop_nulls("person")
-        if episodes.n_unique(EPISODE_KEY) < len(episodes):
-            episodes = episodes.unique([*EPISODE_KEY, "day"])
-            if n_repeats := len(episodes) - episodes.n_unique(EPISODE_KEY):
+        if episodes["key"].n_unique() < len(episodes):
+            episodes = episodes.unique(["key", "day"])
+            if n_repeats := len(episodes) - episodes["key"].n_unique():
                 path = self._records.tables["hesin"][0].path
                 raise StudyError(f"{path}: {n_repeats:,} episodes have two dates; keep one release.")
         return episodes.with_row_index("row")
 
     def _episodes_of(self, part: Part, what: str) -> pl.DataFrame:
-        episodes = _keys(part).join(self._episodes, on=EPISODE_KEY, how="left", maintain_order="left")
+        episodes = _keys(part).join(self._episodes.drop("person"), on="key", how="left", maintain_order="left")
         is_orphan = episodes["row"].is_null() & part.person.is_not_null()
         mend = "The hesin table may be cut off or from another release; export the two together"
         part.rows.refuse(part.columns["ins_index"], is_orphan, f"{what} whose episode is not in hesin", mend)
@@ -87,5 +85,6 @@ class HospitalTables:
 
 
 def _keys(part: Part) -> pl.DataFrame:
-    episode = part.rows.each(part.columns["ins_index"], Cells.numbers)
-    return pl.select(person=part.person, episode=episode)
+    """A person and an episode as one number."""
+    episode = part.rows.each(part.columns["ins_index"], lambda cells, column: cells.numbers(column).cast(pl.Int64))
+    return pl.select(person=part.person, key=episode * MAX_PEOPLE + part.person)

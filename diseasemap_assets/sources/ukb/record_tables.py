@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 
 import polars as pl
 
@@ -54,8 +55,9 @@ class Part:
         columns = [self.columns[name] for name in names if name in self.columns]
         self.rows.learn_date_order(*columns)
         days = [self.rows.each(column, labelled_days) for column in columns]
-        none = pl.repeat(None, len(self.rows), dtype=pl.Int32, eager=True)
-        return pl.select(pl.coalesce(days)).to_series() if days else none
+        return (
+            reduce(pl.Series.fill_null, days) if days else pl.repeat(None, len(self.rows), dtype=pl.Int32, eager=True)
+        )
 
     def codes(self, day: pl.Series, source: str, **vocabularies: str) -> CodeColumn:
         """`vocabularies` has each column of codes, with the vocabulary that it is in."""
