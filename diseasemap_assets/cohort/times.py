@@ -27,6 +27,7 @@ def settle_times(records: Records, is_studied: pl.Series, settings: ReleaseSetti
     if has_dates:
         last_days = [day for column in records.codes if isinstance(day := column.rows["day"].max(), int)]
         people = _without_placeholders(people, max(last_days, default=None), is_studied, findings)
+        people = _born_by_entry(people, findings)
     studied = people.filter(is_studied)
     _refuse_impossible(studied, places)
     if "censor_day" in places and settings.missing_exit == "refuse":
@@ -62,6 +63,20 @@ def _without_placeholders(
         is_placeholder = people[name].is_not_null() & settled[name].is_null() & is_studied
         findings.count(f"Placeholder dates of {what}, taken as none", is_placeholder.sum(), "variables")
     return settled
+
+
+def _born_by_entry(people: pl.DataFrame, findings: Findings) -> pl.DataFrame:
+    """A birth known only to its month or year is put in the middle of it, and a baby may have entered before that."""
+    birth, entry = pl.col("birth_day").cast(pl.Date).dt, pl.col("entry_day").cast(pl.Date).dt
+    is_mid_month = (birth.day() == 15) & (birth.month() == entry.month())
+    is_mid_year = (birth.day() == 1) & (birth.month() == 7)
+    is_early = (
+        (pl.col("entry_day") < pl.col("birth_day")) & (birth.year() == entry.year()) & (is_mid_month | is_mid_year)
+    )
+    findings.count(
+        "Births moved to the day of entry, in the same month or year", len(people.filter(is_early)), "variables"
+    )
+    return people.with_columns(birth_day=pl.when(is_early).then("entry_day").otherwise("birth_day"))
 
 
 def _refuse_impossible(people: pl.DataFrame, places: Mapping[str, str]) -> None:

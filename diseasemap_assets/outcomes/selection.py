@@ -82,8 +82,19 @@ class Selection:
 
     def _require_edition(self, edition: str) -> None:
         """A map of phecodes for the other edition would lose cases in silence."""
-        for code_map in {clause.code_map for disease in self.counted.values() for clause in disease.clauses}:
-            if code_map and code_map.edition not in (None, edition):
+        code_maps = {row.code_map for disease in self.counted.values() for row in disease.clauses if row.code_map}
+        n_records = {
+            name: self._recorded.filter(vocabulary=name, source="hospital")["n_records"].sum()
+            for name in ("icd9", "icd10")
+        }
+        is_mostly_icd10 = int(n_records["icd10"]) > int(n_records["icd9"])
+        for code_map in code_maps:
+            if is_mostly_icd10 and not any(each.edition for each in code_maps):
+                raise StudyError(
+                    f"{code_map.file} maps only ICD-9, but most of the release is in ICD-10. Name both maps, as in "
+                    'phecodes = ["ICD-10 MAP", "ICD-9 MAP"].'
+                )
+            if code_map.edition not in (None, edition):
                 raise StudyError(
                     f"{code_map.file} maps {EDITIONS[code_map.edition or edition]}, but the release is in "
                     f"{EDITIONS[edition]}, so cases would be lost. Use the map for that or, if the release is not in "

@@ -237,3 +237,9 @@ def test_icd9_marks_prevalent_disease_and_is_never_an_outcome(day, n_prevalent, 
 def test_each_day_of_a_code_is_kept():
     twice = pl.concat([with_records([0], "N20", day) for day in ("2011-01-01", "2011-01-01", "2012-01-01")])
     assert records_of(cohort(PEOPLE, twice)).filter(code="N20")["age_days"].sort().diff().to_list() == [None, 365]
+
+
+@pytest.mark.parametrize("birth", ["2008-01", "2008"])
+def test_a_baby_may_enter_before_the_middle_of_its_month_or_year_of_birth(birth):
+    assert cohort(changed(PEOPLE, [0], birth_date=birth)).members["entry_age_days"][0] == 0
+    assert "entry is before birth" in refusal(changed(PEOPLE, [0], birth_date="2008-02"))

@@ -31,6 +31,7 @@ INFO_12 = """"phecode","phenotype","phecode_exclude_range","sex","rollup","leaf"
 """.encode("latin-1")
 FILES_12 = {"map.csv": MAP_12, "info.csv": INFO_12}
 PHECODES = '[outcomes]\ndiseases = { phecodes = "map.csv", info = "info.csv" }'
+ONLY_A_MAP = '[outcomes]\ndiseases.phecodes = "map.csv"'
 MAP_X = "code,vocabulary_id,phecode\nI21.9,ICD10CM,CV_404.1\nI25.10,ICD10CM,CV_404.2\n410.9,ICD9CM,CV_404.1\n"
 INFO_X = "phecode,phecode_string,category,sex\nCV_404,Ischaemia,Heart,Both\n"
 INFO_X += "CV_404.1,MI,Heart,Both\nCV_404.2,CAD,Heart,Both\n"
@@ -47,13 +48,13 @@ def test_phecodes_roll_up_and_have_their_sex_titles_and_exclusion_ranges(tmp_pat
     }
     about = checked(study, "diseases").rows_by_key("disease", named=True, unique=True)
     assert (about["250"]["title"], about["250"]["category"], about["600"]["sex"]) == ("Diab\xe8te", "endocrine", "male")
-    assert "1 row of map.csv" in cli("check", study)
+    assert "are not used (1 row, such as A00-A09.9)" in cli("check", study)
 
 
 def test_a_code_counts_only_as_its_longest_mapped_prefix(tmp_path):
     files = {"map.csv": "icd10,phecode\nI25,411\nI25.2,412\n"}
     records = [(0, "", "I25.21", 5), (1, "", "I25.9", 5), (2, "", "I25.8", 5)]
-    study = write_clinic(tmp_path, "", records, settings='[outcomes]\ndiseases.phecodes = "map.csv"', **files)
+    study = write_clinic(tmp_path, "", records, settings=ONLY_A_MAP, **files)
     assert counts(study, "n_cases") == {"411": (2,), "412": (1,)}
 
 
@@ -76,6 +77,9 @@ def test_a_map_of_the_other_edition_is_refused(tmp_path):
     assert counts(study, "n_cases") == {"CV_404": (2,), "CV_404.1": (2,), "CV_404.2": (0,)}
     with pytest.raises(StudyError, match="maps the WHO's ICD-10, but the release is in ICD-10-CM"):
         counts(write_clinic(tmp_path, "", records, settings=PHECODES, release='icd10 = "cm"', **FILES_12))
+    with pytest.raises(StudyError, match="maps only ICD-9, but"):
+        only_icd9 = {"map.csv": "ICD9,PheCode\n410.9,411.2\n"}
+        counts(write_clinic(tmp_path, "", [*records, (2, "icd10", "I10", 5)], settings=ONLY_A_MAP, **only_icd9))
     with pytest.raises(StudyError, match="may be of another version"):
         counts(write_clinic(tmp_path, "", records, settings=PHECODES, **files | {"info.csv": INFO_12}))
 

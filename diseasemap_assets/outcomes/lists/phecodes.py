@@ -138,8 +138,8 @@ def _read_map(table: Table, phecodes: Phecodes) -> None:
             passed_over.append(text)
     if passed_over:
         phecodes.remarks.append(
-            f"{counted(len(passed_over), 'row')} of {table.path.name} are not used, as they have no phecode or are for "
-            f"no single diagnosis code ({first_few(list(dict.fromkeys(passed_over)), 3)})."
+            f"Rows of {table.path.name} that have no phecode, or no single diagnosis code, are not used "
+            f"({counted(len(passed_over), 'row')}, such as {passed_over[0] or 'a blank one'})."
         )
     for vocabulary, codes in mapped.items():
         if vocabulary in phecodes.maps:
@@ -164,7 +164,7 @@ def _account_for_info(described: set[str], phecodes: Phecodes, info: Path) -> No
     if undescribed:
         phecodes.remarks.append(
             f"{info.name} lacks {counted(len(undescribed), 'phecode')} of the map "
-            f"({first_few(undescribed, 3)}), so their sex is not known."
+            f"({first_few(undescribed, 3)}), whose sex is then taken from the data."
         )
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from .cms import cms_table
 
-SHAPE = re.compile(r"(\d{3}|V\d\d)\.?\d{0,3}|E\d{3}\.?\d{0,2}")
+SHAPE = re.compile(r"(\d{3}|V\d\d)\.?\d{0,3}|E\d{3}\.?\d{0,2}|\d{3}\.?\d[A-Z]")  # UK Biobank has 7111A
 LONGEST_CODE = 5
 
 

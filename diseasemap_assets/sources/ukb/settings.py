@@ -1,7 +1,7 @@
 """What `release.toml` says of a UK Biobank release."""
 
 from datetime import date
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import model_validator
 
@@ -68,6 +68,7 @@ class Censoring(LastDays):
 class UkbSettings(ReleaseSettings):
     has_ukb_fields = True
 
+    icd10: Literal["who", "cm"] | None = "who"  # its fifth characters can look like ICD-10-CM
     censoring: Censoring
 
     @model_validator(mode="before")
