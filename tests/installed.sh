@@ -15,7 +15,7 @@ fi
 versions="--constraint requirements.txt"
 if [ "$1" = lowest ]; then versions="--resolution lowest-direct -r pyproject.toml"; fi
 "$UV" venv --quiet --python "$PYTHON" "$scratch/env"
-"$UV" pip install --quiet --compile-bytecode --python "$scratch/env/bin/python" $versions "$source"
+"$UV" pip install --quiet --python "$scratch/env/bin/python" $versions "$source"
 cp tests/ui.py tests/ui_answers.py "$scratch"
 cd "$scratch"
 demo='env/bin/diseasemap demo'

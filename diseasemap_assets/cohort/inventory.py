@@ -94,6 +94,8 @@ def _why_unused(path: Path, release: Release, conventions: Conventions) -> str:
         return "ignore in release.toml names it"
     if not is_table(path):
         return "it is not a table in a format that diseasemap reads"
+    if path.name.lower().startswith("diseases."):
+        return "a disease list belongs beside study.toml"
     standard = "it is a standard table that the study does not ask for"
     for name in (path.name.split(".")[0], path.parent.name):
         if re.fullmatch(rf"({conventions.standard_tables})(_?(part)?_?\d+)*", plain(name)):

@@ -67,3 +67,12 @@ def require_positions(meanings: pl.DataFrame, plan: Plan, wanted: Wanted, releas
                 f"Under {FEWEST_PRIMARY:.0%} of the diagnoses in {release.data} are marked as primary, so the {name} "
                 f'atlas would be empty. To use every diagnosis, set position = "any" under [{name}] in study.toml.'
             )
+
+
+def require_cover(coverage: pl.DataFrame, wanted: Wanted, release: Release) -> None:
+    for (source,), own in coverage.partition_by("source", as_dict=True).items():
+        if source in wanted.dated and not own["days"].count():
+            raise StudyError(
+                f"{wanted.dated[source]} is a case by {SOURCE_WORDS[source]} records, but those cover no one in "
+                f"{release.data} on their day of entry. Check the spells of cover, and any dates in release.toml."
+            )

@@ -68,6 +68,7 @@ class Selection:
 
     def remarks(self) -> Iterator[str]:
         yield from self.lists.remarks
+        yield from self._idle_exceptions()
         held = set(self._recorded.filter(pl.col("n_records") > 0, source="gp")["vocabulary"])
         vocabularies = {name: {row.vocabulary for row in each.cases} for name, each in self.counted.items()}
         for own, other in (("read2", "ctv3"), ("ctv3", "read2")):
@@ -79,6 +80,14 @@ class Selection:
                     f"({first_few(names, 3)}). Add rows in that vocabulary"
                     + (", or set also_ctv3 = true beside codelists." if own == "read2" else ".")
                 )
+
+    def _idle_exceptions(self) -> Iterator[str]:
+        for name, disease in self.counted.items():
+            for row in disease.clauses:
+                if row.excepted and not VOCABULARIES[row.vocabulary].has_plain_codes:
+                    reached = self.matcher.reached(replace(row, codes=row.excepted, excepted=()))
+                    if idle := [code for code in row.excepted if code not in reached]:
+                        yield f"No record has {first_few(idle)}, which is under except for {name}."
 
     def _require_edition(self, edition: str) -> None:
         """A map of phecodes for the other edition would lose cases in silence."""
@@ -102,16 +111,21 @@ class Selection:
                 )
 
     def _require_self_report_codes(self) -> None:
-        """An export with labels has the names of illnesses, which no listed number would match."""
-        recorded = self._recorded.filter(vocabulary="self_report")["code"]
-        if recorded.is_empty() or recorded.str.contains(r"^\d+$").any():
-            return
+        """An export with labels has the names of illnesses, and any other their numbers."""
+        are_numbers = set(self._recorded.filter(vocabulary="self_report")["code"].str.contains(r"^-?\d+$"))
         for name, disease in self.counted.items():
-            if any(clause.vocabulary == "self_report" and clause.codes[0].isdigit() for clause in disease.clauses):
-                raise StudyError(
-                    f"{name} lists self-reports by number, but the release has them by name. Export raw codes, put "
-                    "UK Biobank's coding6.tsv with the release's files, or list the names, joined by |."
-                )
+            for row in disease.clauses:
+                if (
+                    row.vocabulary == "self_report"
+                    and are_numbers
+                    and are_numbers.isdisjoint(map(str.isdigit, row.codes))
+                ):
+                    raise StudyError(
+                        f"{name} lists self-reports by name, but the release has them by number. List the numbers."
+                        if True in are_numbers
+                        else f"{name} lists self-reports by number, but the release has them by name. Export raw "
+                        "codes, put UK Biobank's coding6.tsv with the release's files, or list the names, joined by |."
+                    )
 
 
 def _describe(disease: Disease, n_by_sex: dict[str, int], coding: str, edition: str) -> Row:

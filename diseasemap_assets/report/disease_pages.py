@@ -29,6 +29,7 @@ def disease_pages(results: Results) -> Iterator[Page]:
     listed_codes = dict(excluded.group_by("disease").agg(pl.col("code").unique().sort()).iter_rows())
     listed_codes |= {name: row["codes"].split(vocabularies[name].separator) for name, row in about.items()}
 
+    with_other_rows = set(results["disease_definitions"].filter(pl.col("position") > 1)["disease"])
     n_people = dict(results["diseases"].drop_nulls("n_people")["disease", "n_people"].rows())
     for name, codes in sorted(listed_codes.items()):
         vocabulary = vocabularies[name]
@@ -39,7 +40,14 @@ def disease_pages(results: Results) -> Iterator[Page]:
         label = results.labels.get(name) or " ".join(dict.fromkeys([name, vocabulary.title(codes) or name]))
         other_names = [*(title for title in dict.fromkeys(titles) if title not in label), *common_names(label, *titles)]
         yield Page(
-            "disease", name, label, _facts(about.get(name), codes), blocks, other_names, codes, n_people.get(name, 0)
+            "disease",
+            name,
+            label,
+            _facts(about.get(name), codes, name in with_other_rows),
+            blocks,
+            other_names,
+            codes,
+            n_people.get(name, 0),
         )
 
 
@@ -78,8 +86,8 @@ def _nearest(ranking: Neighbours) -> pl.DataFrame:
     return nearest.select("disease_a", "disease_b", "value")
 
 
-def _facts(disease: Row | None, codes: list[str]) -> str:
-    has_others = len(codes) > MOST_CODES_SHOWN
+def _facts(disease: Row | None, codes: list[str], has_other_rows: bool) -> str:
+    has_others = has_other_rows or len(codes) > MOST_CODES_SHOWN
     its_codes = "codes " + " ".join(codes[:MOST_CODES_SHOWN]) + (" and others" if has_others else "")
     if disease is None:
         return f"Excluded · {its_codes}"

@@ -63,7 +63,7 @@ def _write_study(folder: Path, scenario: Scenario) -> None:
         proteins.write_csv(release / "proteins.csv", float_precision=3)
 
     _write_truth(folder, planted)
-    (folder / DEFINITIONS_FILE).write_text(_definitions(scenario))
+    (folder / DEFINITIONS_FILE).write_text(_definitions(bank, scenario.layout))
     (folder / "study.toml").write_text(_study_settings(scenario))
     (release / "release.toml").write_text(tomlkit.dumps(settings))
 
@@ -90,10 +90,15 @@ def _study_settings(scenario: Scenario) -> str:
     return "# A simulated study: no one in it is real.\n" + tomlkit.dumps(settings)
 
 
-def _definitions(scenario: Scenario) -> str:
+def _definitions(bank: Biobank, layout: str) -> str:
     """Without the rows whose records this release does not hold."""
-    lacking = ["self_report"] * (scenario.layout == "omop") + ["registry"] * (not scenario.cancer_registry)
-    return "".join(row for row in DEFINITIONS.splitlines(keepends=True) if not set(row.split(",")) & set(lacking))
+    is_lacking = {
+        "self_report": layout == "omop" or bank.linked.self_reports.is_empty(),
+        "registry": bank.registry["is_icd9"].all(),
+        "opcs4": bank.linked.operations.is_empty(),
+    }
+    rows = DEFINITIONS.splitlines(keepends=True)
+    return "".join(row for row in rows if not any(is_lacking.get(cell) for cell in row.split(",")))
 
 
 def _proteins(ids: pl.Series, blood: dict[str, Array], n_exposures: int, random: np.random.Generator) -> pl.DataFrame:

@@ -26,12 +26,15 @@ def coverage_tables(release: Release) -> list[Table]:
 
 
 def read_spells(
-    tables: list[Table], participants: pl.Series, findings: Findings, days_of_ages: DaysOfAges | None = None
+    tables: list[Table],
+    participants: pl.Series,
+    findings: Findings,
+    days_of_ages: DaysOfAges | None = None,
+    has_dates: bool = True,
 ) -> pl.DataFrame:
-    """A cohort that has ages and no dates gives `days_of_ages`."""
     parts = [SPELLS.to_frame()]
     for table in tables:
-        unit = "age" if days_of_ages else "date"
+        unit = "age" if days_of_ages and (not has_dates or not table.find("start_date")) else "date"
         id_column, source, start, end = map(table.require, ("person_id", "source", f"start_{unit}", f"end_{unit}"))
         findings.use(table, "whom each source covers")
         cells = table.read([id_column, source, start, end])
@@ -42,7 +45,7 @@ def read_spells(
         findings.count_lost("Spells of cover with no participant, left out", person.null_count(), len(person))
         sources = sources_in(cells, source)
         cells.refuse(source, sources.is_null(), "no source", f"Write {SOURCES_IN_WORDS}")
-        if days_of_ages:
+        if days_of_ages and unit == "age":
             first, last = (days_of_ages(cells, column, person) for column in (start, end))
         else:
             cells.learn_date_order([start, end])

@@ -13,7 +13,7 @@ from diseasemap_assets.study.folder import WITHDRAWALS, Release, files_under
 from diseasemap_assets.study.settings import VariableSettings
 
 from .code_columns import CodeColumn
-from .files.cells import Cells
+from .files.cells import Cells, without_point_zero
 from .files.tabular import Table, is_table
 from .findings import Findings
 from .ids import refuse_other_prefix, rows_in
@@ -114,7 +114,12 @@ def record_days(cells: Cells, column: str) -> pl.Series:
 def stay_days(person: pl.Series, day: pl.Series, stay: pl.Series) -> pl.DataFrame:
     """`stay` is any name that the records of one of a person's stays share."""
     known = pl.select(person=person, day=day, stay=stay).drop_nulls().unique()
-    return known.with_columns(pl.col("stay").cast(pl.String).hash().reinterpret(signed=True)).cast(STAY_DAYS)
+    return known.with_columns(pl.col("stay").hash().reinterpret(signed=True)).cast(STAY_DAYS)
+
+
+def stay_names(cells: Cells, column: str) -> pl.Series:
+    """Databases write 0 for none."""
+    return without_point_zero(cells.text(column)).replace("0", None)
 
 
 def birth_years(cells: Cells, column: str) -> pl.Series:

@@ -1,12 +1,11 @@
 """The rules of the two atlases, on people and fits made up to sit on each rule's edge."""
 
 from dataclasses import replace
-from functools import partial
-from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
 import pytest
+from in_memory import in_memory
 
 from diseasemap_assets.analyses.biomarkers.panel import candidates, choose_panel
 from diseasemap_assets.analyses.biomarkers.settings import BiomarkerSettings
@@ -15,51 +14,15 @@ from diseasemap_assets.analyses.overview.incidence import incidence_curves
 from diseasemap_assets.analyses.risk_factors.outcome_rule import ChapterRule, prior_cancer
 from diseasemap_assets.analyses.risk_factors.selection import select
 from diseasemap_assets.analyses.risk_factors.settings import RiskFactorSettings
-from diseasemap_assets.cohort import tables
-from diseasemap_assets.cohort.diagnoses import member_records
 from diseasemap_assets.cohort.variables import key
 from diseasemap_assets.modelling.cox import CoxEstimate, CoxModel
 from diseasemap_assets.modelling.design import tertiles
 from diseasemap_assets.modelling.fits import TOO_FEW_CASES, Failure, Fit, FitKey
 from diseasemap_assets.modelling.follow_up import FirstEventRule
-from diseasemap_assets.outcomes.coding import code_cells
-from diseasemap_assets.outcomes.disease import Clause, Disease
-from diseasemap_assets.outcomes.lists.finding import DiseaseLists
+from diseasemap_assets.outcomes.disease import Clause
 from diseasemap_assets.outcomes.matching import BY_CROSSWALK
-from diseasemap_assets.outcomes.outcome import Outcomes
-from diseasemap_assets.outcomes.records import RecordIndex
-from diseasemap_assets.outcomes.selection import Selection
-from diseasemap_assets.outcomes.tables import DISEASES
-from diseasemap_assets.sources.code_columns import CodeColumn
-from diseasemap_assets.sources.findings import Findings
-from diseasemap_assets.sources.kinds import Wanted
-from diseasemap_assets.sources.records import Records
-from diseasemap_assets.study.release_settings import ReleaseSettings
 
 ENTRY, EXIT = 100, 200
-SOURCE_OF = {"history": "baseline", "registry": "registry"}
-
-
-def in_memory(people, records, **definitions):
-    """Records are (person, code, day, kind), and each definition is its codes or its clauses."""
-    members = people.with_row_index("member").with_columns(person="member", birth_day=0, has_died=False)
-    members = members.cast({"entry_age_days": pl.Int32, "exit_age_days": pl.Int32})
-    person, code, day, kind = pl.DataFrame(records, orient="row")
-    about = {"source": kind.replace_strict(SOURCE_OF, default=None), "is_primary": kind == "primary"}
-    read = Records(members, {}, [CodeColumn.of("", person, code, day, **about)], Findings())
-    meanings = code_cells(read.codes, ReleaseSettings(format="tables"), Wanted(), read.findings).meanings
-    recorded, diagnoses = member_records(members, read, meanings)
-    clauses = {
-        name: (Clause(tuple(own.split())),) if isinstance(own, str) else own for name, own in definitions.items()
-    }
-    lists = DiseaseLists({"risk_factors": [Disease(name, own) for name, own in clauses.items()]})
-    selection = Selection(lists, recorded, tables.CONCEPT_NAMES.empty())
-    index = RecordIndex(diagnoses, recorded, len(members))
-    diseases, codes = DISEASES.typed(selection.diseases(members, index, "icd10", "who")), selection.disease_codes()
-    outcomes = partial(
-        Outcomes, members, index, recorded, tables.COVERAGE.empty(), tables.STAYS.empty(), diseases, codes
-    )
-    return SimpleNamespace(frames=(members, diagnoses, recorded, diseases, codes), outcomes=outcomes, diseases=diseases)
 
 
 def one_person(codes, records):

@@ -80,6 +80,7 @@ def test_the_scan_finds_the_proteins_that_matter(simulated):
     )
 
 
+@pytest.mark.xdist_group("simulated")  # where UMAP is compiled already
 def test_comorbidity_without_biomarker_effects_validates_nothing(tmp_path):
     write_study(tmp_path, Scenario(participants=20_000, diseases=50, biomarker_effects=False))
     write_files(

@@ -218,7 +218,7 @@ def test_a_typo_is_named_by_the_ticks_and_the_ui_stays_up(automated):
 def test_a_killed_run_is_tried_again_and_a_failed_one_waits_with_its_reason(automated):
     ui, n_before = automated, len(automated.runs())
     edit(ui.folder / "study.toml", "[risk_factors]", "seed = 7\n[risk_factors]")
-    killed = wait_until(lambda: next((each for each in ui.runs()[:1] if len(ui.runs()) > n_before), None))
+    killed = wait_until(lambda: ui.runs()[:-n_before])[0]
     (message, *_) = wait_until(
         lambda: [
             m

@@ -103,7 +103,7 @@ def test_the_counts_are_those_of_a_loop_over_people(people, records, spells, def
         *records,
         *((N_PEOPLE, name, code, 2, source, None) for (name, source), own in KINDS.items() for code in own),
     ]
-    spells = [*spells, (N_PEOPLE, "gp", 0, 9)]
+    spells = [*spells, *((N_PEOPLE, source, 0, 9) for source in sorted({"gp", *(spell[1] for spell in spells)}))]
     lines = ["disease,vocabulary,codes,except,sources,role,min_records,sex"]
     for name, (rows, min_records, sex) in enumerate(definitions):
         for vocabulary, *lists, role in rows:

@@ -69,6 +69,10 @@ def test_a_list_as_people_type_it_is_the_clean_one(tmp_path):
         ("disease,codes,sex\nIt,I21,male\nIt,I22,both", "another sex"),
         ("It,read2,G30,,,,", "not a Read code"),
         ("It,read2,G30%,,,,", "not a Read code"),
+        ("It,read2,C10E.-C10F.,,,,", "List each code"),
+        ("It,self_report,1220-1223,,,,", "List each number"),
+        ("It,,G30..,,,,", "needs its vocabulary"),
+        ("It,icd10,I21,I12.0,,,", "I12.0, under except, is none of that row's codes"),
         ("It,icd9,42,,,,", "not an ICD-9 code"),
         ("It,opcs4,K46-K40,,,,", "not an OPCS-4 code"),
         ("It,snomed,1.12E+15,,,,", "in full"),
@@ -89,7 +93,8 @@ def test_a_mistake_in_a_list_is_named(rows, message, tmp_path):
         ("It,vital_status,,,,,", [], "It reads deaths"),
         ("It,read2,G30..,,,,", [(0, "read2", "G30..", 5)], "does not say whom those cover"),
         ("It,icd10,I21,,,,", [(0, "icd10", "I21", 5, "regstry")], "line 3, column source: not a source"),
-        ("It,self_report,1075,,,,\nB,icd10,I21,,,,", [(0, "self_report", "heart attack", 5)], "by number"),
+        ("It,self_report,1075,,,,\nB,icd10,I21,,,,", [(0, "self_report", "heart attack", 5)], "s by number"),
+        ("It,self_report,angina,,,,\nB,icd10,I21,,,,", [(0, "self_report", "1075", 5)], "s by name"),
     ],
 )
 def test_a_definition_is_never_run_on_part_of_its_records(rows, records, message, tmp_path):
@@ -116,6 +121,11 @@ def test_death_needs_no_diagnoses(tmp_path):
     people = [{"death": 100}, {"death": EXIT + 1}, {}]
     study = write_clinic(tmp_path, "disease,vocabulary\nDeath,vital_status", [], people=people)
     assert counts(study, "n_participants", "n_cases", "person_years") == {"Death": (3, 1, (100 + 2 * EXIT) / 365.25)}
+
+
+def test_an_undated_cause_of_death_is_on_the_day_of_death(tmp_path):
+    study = write_clinic(tmp_path, "It,,I21,,death,,", [(0, "icd10", "I21", None, "death")], people=[{"death": 100}])
+    assert counts(study, "n_cases", "person_years") == {"It": (1, 100 / 365.25)}
 
 
 def test_death_causes_adds_them_to_the_rows_that_name_no_source(tmp_path):

@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from in_memory import in_memory
 from numpy.testing import assert_allclose
 from scipy import integrate, linalg, stats
 
@@ -131,9 +132,8 @@ def test_cumulative_incidence_agrees_with_r(r_data, r_results):
         exit_age_days=pl.col("age_days") + 300 * pl.col("event"),
         has_died=(pl.col("died") == 1) | (pl.col("event") * pl.col("x.3") == 1),
     )
-    records = ages.filter(event=1).select("member", "age_days", disease=pl.lit("a"), is_prevalent=False)
-    curve = pl.DataFrame(
-        incidence_curves(cohort, records, pl.DataFrame({"disease": "a", "sex": "both", "n_people": 300}), 50)
-    )
+    records = [(member, "I21", day, "primary") for member, day in ages.filter(event=1)["member", "age_days"].rows()]
+    found = in_memory(cohort.drop("member"), records, a="I21")
+    curve = pl.DataFrame(incidence_curves(found.frames[0], found.outcomes(), found.diseases, 50))
     assert curve["age"][0] == 42
     assert_allclose(curve.filter(pl.col("age").is_in([45, 50, 53]))["incidence"], r_results["incidence"])

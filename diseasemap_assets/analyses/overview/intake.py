@@ -15,7 +15,7 @@ from diseasemap_assets.cohort.values import refuse, value_problems
 from diseasemap_assets.cohort.variables import key
 from diseasemap_assets.declarations.rows import Rows
 from diseasemap_assets.modelling.context import Context
-from diseasemap_assets.outcomes.availability import require_positions, require_records
+from diseasemap_assets.outcomes.availability import require_cover, require_positions, require_records
 from diseasemap_assets.outcomes.coding import code_cells
 from diseasemap_assets.outcomes.lists.finding import default_list_files, list_files
 from diseasemap_assets.sources.exposures import read_exposures, rules_of_exposure
@@ -53,6 +53,7 @@ def build_cohort(context: Context) -> Cohort:
     require_positions(coded.meanings, plan, wanted, release)
     recorded_codes, diagnoses = member_records(members, records, coded.meanings)
     coverage = coverage_of(members, records.spells)
+    require_cover(coverage, wanted, release)
     stays = stays_of(members, records.stay_days)
     require_variables(records, plan, release)
     variables = variables_of(members, records, study.settings, plan)

@@ -1,5 +1,6 @@
 """Reads code lists as CALIBER and OpenCodelists publish them: a row for each code."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from diseasemap_assets.declarations.text import counted, first_few
 from diseasemap_assets.outcomes.disease import CASE, HISTORY, Clause, Disease
 from diseasemap_assets.outcomes.vocabularies import VOCABULARIES
 from diseasemap_assets.plumbing.errors import StudyError
+from diseasemap_assets.sources.files.headers import plain
 from diseasemap_assets.sources.files.spellings import bare_name
 from diseasemap_assets.sources.files.tabular import Table, is_table, kind_of, try_table
 from diseasemap_assets.study.folder import StudyFolder, files_under
@@ -31,6 +33,9 @@ CODE_COLUMNS: dict[str, str | None] = {
     "coding": None,  # UK Biobank's codings
 }
 DISEASE_COLUMNS = {"enc6": "icd10", "coding": "meaning"}  # in other files it is disease, if they hold several
+KNOWN_COLUMN = re.compile(
+    "|".join([*CODE_COLUMNS, *DISEASE_COLUMNS.values(), r"disease|category|.*(term|descr).*|medcode|file|"])
+)
 MAY_BE_NOTES = ("", ".txt")
 HEADING = "-1"  # the code of a row that only groups others, in UK Biobank's codings
 
@@ -70,6 +75,14 @@ def read_code_lists(place: str, paths: list[Path], settings: PublishedLists) -> 
     if not files:
         raise StudyError(f"{place}: none of the files is a code list, which has a column named code.")
 
+    columns = (
+        name
+        for each in files
+        for name in each.table.columns
+        if not KNOWN_COLUMN.fullmatch(plain(name).replace("_", ""))
+    )
+    if unread := sorted(set(columns)):
+        remarks.append(f"These columns of the code lists have no effect: {first_few(unread)}.")
     rows = pl.concat(_rows_of(each, chosen) for each in files)
     if settings.also_ctv3:
         if "read2" not in rows["vocabulary"]:

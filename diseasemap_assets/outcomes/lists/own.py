@@ -55,7 +55,11 @@ def usable_name(text: str) -> str:
 
 
 def read_list(path: Path, coding: str) -> list[Disease]:
-    table = open_table(path, lambda name: name == "disease", expected="a column named disease")
+    table = open_table(
+        path,
+        lambda name: name == "disease",
+        expected="a column named disease (a published list is named with phecodes or codelists)",
+    )
     columns = {name: column for name, others in COLUMNS.items() if (column := table.find(name, *others))}
     # A whole label can be its own disease's name. A code that matches by prefix needs a column.
     if VOCABULARIES[coding].matches_by_prefix and "vocabulary" not in columns:
@@ -139,6 +143,11 @@ def _clause(entry: Entry, name: str, coding: str) -> Clause:
         raise StudyError(f"{place}: {name} has a blank code; fill it in or remove the row.")
     exceptions = cells.get("except", "")
     excepted = vocabulary.listed(place, name, exceptions) + vocabulary.unnamed_in(exceptions) if exceptions else ()
+    for word in vocabulary.words_in(exceptions) if vocabulary.has_plain_codes else ():
+        if not _overlap(
+            vocabulary.codes_meant(word), codes + vocabulary.unnamed_in(text), vocabulary.matches_by_prefix
+        ):
+            raise StudyError(f"{place}: {word}, under except, is none of that row's codes of {name}; correct it.")
     sources = _sources(place, name, cells.get("sources", ""))
     return Clause(
         codes,
@@ -149,6 +158,12 @@ def _clause(entry: Entry, name: str, coding: str) -> Clause:
         names_sources=bool(sources),
         unnamed=vocabulary.unnamed_in(text),
     )
+
+
+def _overlap(first: Sequence[str], second: Sequence[str], by_prefix: bool) -> bool:
+    if not by_prefix:
+        return not set(first).isdisjoint(second)
+    return any(one.startswith(other) or other.startswith(one) for one in first for other in second)
 
 
 def known_vocabulary(place: str, text: str) -> str:

@@ -14,6 +14,7 @@ HAEMORRHOIDS = {"I84", "K64"}  # they moved chapter, so they are one disease tha
 # A semicolon or bar starts a new code. So does a comma before a dotted one; other commas may be in a title.
 NEXT_CODE = re.compile(r"[;|\n]|,\s*(?=[A-Za-z]\d\d\.\d)")
 BETWEEN_WORDS = re.compile(r"""(?:[\s,/+&:*\u2020\[\]()"']|\band\b|(?<=\d)-(?=[A-Za-z]{2}))+""")
+READ_SHAPE = re.compile(r"[A-Za-z0-9]{1,4}\.{2,4}(\d\d)?|[A-Za-z0-9]{4}\.(\d\d)?")  # G20.. and C10F.00
 LETTER_AND_TWO_DIGITS = [f"{letter}{number:02}" for letter in ascii_uppercase for number in range(100)]
 
 
@@ -59,7 +60,7 @@ class Classification(Vocabulary):
 class Icd10(Classification):
     in_words = "ICD-10"
     other_names = r"(icd|cim)?10(who|gm|am|ca|se|fr|uk|cm)?|kcd7"
-    one_code = "an ICD-10 code such as J12.0, or a range such as C18-C20"
+    one_code = "an ICD-10 code such as J12.0, or a range such as C18-C20. Any other code needs its vocabulary"
 
     normalise = staticmethod(icd10.normalise)
     categories_between = staticmethod(icd10.between)
@@ -70,7 +71,9 @@ class Icd10(Classification):
     builtin_list = staticmethod(builtin.builtin_list)
 
     def codes_meant(self, word: str) -> list[str]:
-        """Also by the tens of a chapter, as I2."""
+        """Also by the tens of a chapter, as I2. Without its dots, the Read code G30.. would be Alzheimer's disease."""
+        if READ_SHAPE.fullmatch(word):
+            return []
         is_tens = re.fullmatch(r"[A-Z]\d", word)
         return icd10.between(f"{word}0", f"{word}9") if is_tens else super().codes_meant(word)
 

@@ -13,7 +13,7 @@ class Read2(WithoutChapters):
 
     in_words = "Read 2"
     other_names = r"read(codes?)?(v?2|version2)?|r2"
-    one_code = "a Read code, which has five characters with its dots, such as G30.. or C10F.00"
+    one_code = "a Read code, which has five characters with its dots, such as G30.. or C10F.00. List each code"
     default_source = "gp"
     matches_by_prefix = False
 
@@ -21,6 +21,10 @@ class Read2(WithoutChapters):
         # A spreadsheet makes one character of three dots, and the number 3294 of 3294.00.
         code = re.sub(r"^(\d{4})$", r"\1.", word.replace("\u2026", "..."))[:5]
         return code if re.fullmatch(r"[A-Za-z0-9.]{5}", code) else None
+
+    def codes_meant(self, word: str) -> list[str]:
+        """A range or a wildcard would be cut to its first code."""
+        return [] if re.search(r"[-\u2013%*]", word) else super().codes_meant(word)
 
 
 class Ctv3(Read2):
@@ -34,6 +38,7 @@ class Snomed(WithoutChapters):
     in_words = "SNOMED CT"
     other_names = r"snomed(ct)?|sct"
     one_code = "a SNOMED code or the id of an OMOP concept, in full"
+    has_plain_codes = False
     matches_by_prefix = False
 
     def normalise(self, word: str) -> str | None:
@@ -46,6 +51,7 @@ class SelfReport(WithoutChapters):
 
     in_words = "Self-report"
     other_names = r"selfreport(ed)?"
+    one_code = "a number or the name of an illness. List each number"
     default_source = "self_report"
     matches_by_prefix = False
     separator = "|"
@@ -53,8 +59,11 @@ class SelfReport(WithoutChapters):
     def normalise(self, word: str) -> str | None:
         return re.sub(r"^(\d+)\.0+$", r"\1", bare_name(word)) or None
 
+    def codes_meant(self, word: str) -> list[str]:
+        return [] if re.fullmatch(r"[\d-]*-[\d-]*", word) else super().codes_meant(word)
+
     def words_in(self, text: str) -> list[str]:
-        is_numbers = re.fullmatch(r"[\d\s.,;|]*", text)
+        is_numbers = re.fullmatch(r"[-\d\s.,;|]*", text)
         return super().words_in(text) if is_numbers else [name for name in text.split("|") if name.strip()]
 
 

@@ -8,11 +8,10 @@ import polars as pl
 from diseasemap_assets.plumbing.errors import StudyError
 
 from . import icd9, icd10
-from .classifications import codes_in
+from .classifications import READ_SHAPE, codes_in
 
 # What a code of no stated vocabulary can turn out to be, besides "icd10" and "icd9".
 EITHER, READ, OTHER, NO_CODE = "either", "read", "other", "no_code"
-READ_SHAPE = re.compile(r"[A-Za-z0-9]{1,4}\.{2,4}(\d\d)?|[A-Za-z0-9]{4}\.(\d\d)?")  # G20.. and C10F.00
 SNOMED_SHAPE = re.compile(r"\d{7,18}")
 MOST_UNPLACED, FEW_RECORDS = 0.05, 10
 FEWEST_CM_CODES = 0.2  # the share of records that only ICD-10-CM has, from which data are taken to be in it
@@ -41,7 +40,7 @@ def _recognised(word: str) -> Code | None:
 
 def refuse_guesses(place: str, n_records: Counter[str], n_in_all: int) -> None:
     """`n_records` counts what the codes of no stated vocabulary turned out to be."""
-    state_each = "Say each record's vocabulary, in a column named vocabulary (in OMOP, by adding the concept table)"
+    state_each = "Fill in each record's vocabulary, in a column named vocabulary (in OMOP, by adding the concept table)"
     if n_records[READ]:
         raise StudyError(
             f"{place}: {n_records[READ]:,} codes are spelled like Read codes, and other Read codes cannot be "

@@ -19,6 +19,7 @@ class Labels(Vocabulary):
     other_names = r"labels?"
     noun = "label"
     matches_by_prefix = False
+    has_plain_codes = False
     separator = "|"
 
     def normalise(self, word: str) -> str | None:

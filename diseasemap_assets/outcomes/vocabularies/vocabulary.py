@@ -20,6 +20,7 @@ class Vocabulary(ABC):
     noun = "code"
     default_source = "hospital"
     matches_by_prefix = True  # a listed code matches every code that starts with it, and not only itself
+    has_plain_codes = True  # what a listed code matches can be told without the data
     separator = " "  # between a disease's codes, where they are stored as one text
     only_code: str | None = None
 

@@ -17,14 +17,14 @@ from diseasemap_assets.sources.files.tabular import Table
 from diseasemap_assets.sources.findings import LARGE_SHARE
 from diseasemap_assets.sources.ids import people_in
 from diseasemap_assets.sources.kinds import DEATHS, Wanted
-from diseasemap_assets.sources.records import CONCEPT_NAMES, STAY_DAYS, record_days, stay_days
+from diseasemap_assets.sources.records import CONCEPT_NAMES, STAY_DAYS, record_days, stay_days, stay_names
 
 from .dictionary import Dictionary
 from .warehouse import Warehouse, concept_ids, has_concept
 
 ICD = r"(?i)^(ICD10(CM|GM)?|ICD9CM|CIM10|KCD7)$"
 OTHER_CLASSIFICATIONS = r"(?i)^(OPCS4|Read|CTV3)$"
-SNOMED_SHAPE = r"^\d{6,18}$"
+SNOMED_SHAPE = r"^\d{6,18}(\.0)?$"
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class CodedTables:
         rows = LongTable(table, [key, date, own, text, standard, status, kind, visit])
         person, day = people_in(rows, key, self._ids), rows.each(date, record_days)
         if visit:
-            self._stay_days.append(stay_days(person, day, rows.each(visit, Cells.text).replace("0", None)))
+            self._stay_days.append(stay_days(person, day, rows.each(visit, stay_names)))
 
         cells = rows.combinations(own, text, standard, status, kind)
         is_marked = has_concept(cells, [status, kind], self._warehouse.settings.primary_concepts)

@@ -4,6 +4,7 @@ from functools import cached_property, partial
 
 import polars as pl
 
+from diseasemap_assets.sources.files.cells import without_point_zero
 from diseasemap_assets.sources.records import CONCEPT_NAMES
 
 from .warehouse import Warehouse, concept_ids, has_concept
@@ -28,7 +29,10 @@ class Dictionary:
             parts.append(
                 pl.select(concept=concept_ids(cells, key), vocabulary=cells.text(vocabulary), code=cells.text(code))
             )
-        return pl.concat(parts).filter(pl.col("concept") != 0).unique("concept")
+        concepts = pl.concat(parts).filter(pl.col("concept") != 0).unique("concept")
+        return concepts.with_columns(
+            code=pl.when(IS_SNOMED).then(without_point_zero(concepts["code"])).otherwise("code")
+        )
 
     def look_up(self, concepts: pl.Series) -> pl.DataFrame:
         """CONCEPTS, with nulls for one that the concept table lacks."""
@@ -41,6 +45,11 @@ class Dictionary:
 
     def names(self, recorded: pl.Series) -> pl.DataFrame:
         """CONCEPT_NAMES of these concepts. A list may give SNOMED codes or ids, so a number that is both is marked."""
+        if self._concepts.is_empty():
+            remark = (
+                "There is no concept table, so a listed SNOMED code matches only a source value. Concept ids match."
+            )
+            self._warehouse.findings.remarks.append(remark)
         lineage = self._lineage(recorded.filter(recorded != 0).unique())
         ancestors = self.look_up(lineage["ancestor"]).select(
             pl.col("concept").cast(pl.String).alias("id"),

@@ -30,6 +30,7 @@ from diseasemap_assets.sources.records import (
     read_variables,
     record_days,
     stay_days,
+    stay_names,
     with_dialect,
     without_placeholders,
 )
@@ -71,7 +72,7 @@ def read_tables(release: Release, request: Request) -> Records:
             keyed = (with_dialect(table, release), table.require("person_id"))
             for name, values in extra_variables([keyed], readers, ids, findings).items():
                 variables[name] = merged(variables.get(name), values, name, people.path, path)
-    spells = read_spells(coverage, ids, findings, people.days_of_ages if people.ages.width else None)
+    spells = read_spells(coverage, ids, findings, people.days_of_ages, has_dates=not people.ages.width)
     diagnoses = [_diagnoses(table, people, request, findings) for table in diagnosis_tables]
     return Records(
         people.participants,
@@ -221,14 +222,18 @@ def _diagnoses(table: Table, people: _People, request: Request, findings: Findin
     day = rows.each(when, record_days) if is_dated else people.days_at(rows.each(when, _ages), person)
     cells = rows.combinations(code, primary, source, vocabulary)
     expected = "1 (or yes) for a main diagnosis, or 0 (or no) for any other"
+    sources = sources_in(cells, source) if source else None
+    if sources is not None and "death" in sources:  # a cause of death cannot be from before entry
+        day_of_death = people.participants["death_day"].gather(person)
+        day = day.fill_null(day_of_death.set(cells.by_row(sources.ne_missing("death")), None))
     described = {
         "code": cells.text(code),
         "vocabulary": cells.text(vocabulary) if vocabulary else None,
-        "source": sources_in(cells, source) if source else None,
+        "source": sources,
         "is_primary": cells.decoded(primary, POSITIONS, expected) == 1 if primary else True,
     }
     codes = CodeColumn.of_distinct(cells.place(code), person, cells, day, described)
     findings.count_lost("Records left out because they have no code", codes.n_without_code, len(rows))
     if not stay:
         return codes, STAY_DAYS.to_frame()
-    return codes, stay_days(person, day, rows.each(stay, Cells.text))
+    return codes, stay_days(person, day, rows.each(stay, stay_names))

@@ -7,7 +7,7 @@ import polars as pl
 
 from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.sources.code_columns import CodeColumn
-from diseasemap_assets.sources.files.cells import Cells
+from diseasemap_assets.sources.files.cells import Cells, without_point_zero
 from diseasemap_assets.sources.records import SPELLS, day_number, is_placeholder
 from diseasemap_assets.study.folder import Release
 
@@ -50,8 +50,12 @@ def gp_spells(records: RecordTables, release: Release) -> Iterator[pl.DataFrame]
             end=pl.min_horizontal(end, _last_day_of_provider(part, last_days, release)),
         )
         usable = spells.filter(pl.col("start") <= pl.col("end"))
-        finding = "GP registrations left out because they have no start, or end before it"
+        finding = "GP registrations left out, as they have no start or it is after their end or their provider's date"
         records.findings.count_lost(finding, len(spells) - len(usable), len(spells))
+        is_filled = part.rows.each(part.columns["deduct_date"], Cells.text).is_not_null()
+        records.findings.count(
+            "GP registrations with a placeholder for an end, taken as open", (is_filled & end.is_null()).sum()
+        )
         yield usable.cast(SPELLS)
 
 
@@ -63,8 +67,9 @@ def _spell_days(cells: Cells, column: str) -> pl.Series:
 def _last_day_of_provider(part: Part, last_days: GpLastDays, release: Release) -> pl.Series:
     column = part.columns["data_provider"]
     numbers = {str(number): number for number in PROVIDERS} | PROVIDER_LABELS
-    provider = part.rows.each(column, lambda cells, name: cells.decoded(name, numbers, "a provider (1 to 4)"))
-    part.rows.refuse(column, provider.is_null(), "no provider", "Fill it in or remove the row")
+    provider = part.rows.each(column, lambda cells, name: without_point_zero(cells.text(name).str.to_lowercase()))
+    provider = provider.replace_strict(numbers, default=None)
+    part.rows.refuse(column, provider.is_null(), "not a provider (1 to 4)", "Correct it or remove the row")
     days = {}
     for number in provider.unique().sort():
         if (last_day := last_days.of(number)) is None:

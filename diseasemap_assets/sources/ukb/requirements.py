@@ -54,7 +54,12 @@ def require_fields(release: Release, request: Request, files: list[ParticipantFi
     if missing:
         names = ", ".join(file.table.path.name for file in files)
         raise StudyError(
-            "\n".join([f"The participant files in {release.data} ({names}) lack these; export them too:", *missing])
+            "\n".join(
+                [
+                    f"The files in {release.data} (with the participants in {names}) lack these; export them too:",
+                    *missing,
+                ]
+            )
         )
 
 

@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Any, Literal
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from diseasemap_assets.declarations.settings import Section
 from diseasemap_assets.sources.records import day_number
@@ -63,6 +63,11 @@ class Censoring(LastDays):
     gp: GpLastDays | None = None
     registry: LastDays | None = None
     death: LastDays | None = None
+
+    @field_validator("gp", "registry", "death", mode="before")
+    @classmethod
+    def _one_day_is_every_nations(cls, given: Any) -> Any:
+        return dict.fromkeys(NATIONS, given) if isinstance(given, date | str) else given
 
 
 class UkbSettings(ReleaseSettings):
