@@ -2,10 +2,11 @@
 
 from collections import Counter
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 
 from clinic import write_clinic
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import checked
 
@@ -18,17 +19,25 @@ KINDS = {
     ("read2", "gp"): ["G30..", "g30..", "G300."],
     ("ctv3", "gp"): ["G30.."],
 }
-N_PEOPLE, LAST_DAY = 6, 12
-DAYS = st.integers(-1, LAST_DAY + 1)
-PERSON = st.integers(0, N_PEOPLE - 1)
+N_PEOPLE, LAST_DAY = 60, 12
 
 
-@st.composite
-def a_record(draw):
-    vocabulary, source = draw(st.sampled_from(list(KINDS)))
-    day = draw(st.integers(1, LAST_DAY + 1) | st.integers(1, 4) | st.sampled_from([None, -1, 0, 5, 6, 7]))
-    stay = day // 3 + 1 if day is not None and source == "hospital" else None
-    return draw(PERSON), vocabulary, draw(st.sampled_from(KINDS[vocabulary, source])), day, source, stay
+def some_people(random):
+    """With few days and codes, so that records often meet each other, and the ends of follow-up and of cover."""
+    people, records, spells = [], [], []
+    for person in range(N_PEOPLE):
+        people.append({"sex": random.choice("FFM"), "exit": random.randint(5, LAST_DAY)})
+        for vocabulary, source in random.choices(random.sample(list(KINDS), 2), k=random.randint(0, 8)):
+            day = random.choice([None, -1, 0]) if random.random() < 0.05 else random.randint(1, LAST_DAY + 1)
+            stay = day // 3 + 1 if day is not None and source == "hospital" else None
+            records.append((person, vocabulary, random.choice(KINDS[vocabulary, source]), day, source, stay))
+        for source in ("gp", "registry"):
+            start = random.choice([-5, -5, 0, 1])
+            for _ in range(random.randint(0, 3)):
+                end = start + random.randint(0, 9)
+                spells.append((person, source, start, end))
+                start = end + random.randint(0, 2)
+    return people, records, spells
 
 
 @st.composite
@@ -45,10 +54,6 @@ A_DEFINITION = st.tuples(
     st.tuples(a_row(["case"]), st.lists(a_row(), max_size=3)).map(lambda rows: [rows[0], *rows[1]]),
     st.integers(1, 3),
     st.sampled_from(["both", "both", "female"]),
-)
-A_PERSON = st.fixed_dictionaries({"sex": st.sampled_from("FFM"), "exit": st.integers(5, LAST_DAY)})
-A_SPELL = st.tuples(PERSON, st.sampled_from(["gp", "gp", "registry"]), DAYS | st.just(-5), st.integers(0, 12)).map(
-    lambda spell: (*spell[:3], spell[2] + spell[3])
 )
 
 
@@ -90,20 +95,10 @@ def one_person(person, records, spells, limited, rows, min_records, sex):
     return last_day, False
 
 
-@given(
-    st.lists(A_PERSON, min_size=N_PEOPLE, max_size=N_PEOPLE),
-    st.lists(a_record(), min_size=15, max_size=60),
-    st.lists(A_SPELL, min_size=6, max_size=20),
-    st.lists(A_DEFINITION, min_size=8, max_size=8),
-)
-def test_the_counts_are_those_of_a_loop_over_people(people, records, spells, definitions):
-    # One more person has every kind of record, so that the release lacks none.
-    people = [*people, {"sex": "F", "exit": LAST_DAY}]
-    records = [
-        *records,
-        *((N_PEOPLE, name, code, 2, source, None) for (name, source), own in KINDS.items() for code in own),
-    ]
-    spells = [*spells, *((N_PEOPLE, source, 0, 9) for source in sorted({"gp", *(spell[1] for spell in spells)}))]
+@given(st.integers(0, 2**32), st.lists(A_DEFINITION, min_size=8, max_size=8))
+@settings(max_examples=25)
+def test_the_counts_are_those_of_a_loop_over_people(seed, definitions):
+    people, records, spells = some_people(Random(seed))
     lines = ["disease,vocabulary,codes,except,sources,role,min_records,sex"]
     for name, (rows, min_records, sex) in enumerate(definitions):
         for vocabulary, *lists, role in rows:

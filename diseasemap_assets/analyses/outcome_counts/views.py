@@ -65,7 +65,9 @@ def counts_table(results: Results) -> TextTable:
         for row in results.shown("outcome_counts").iter_rows(named=True)
     ]
     note = "In the whole cohort, by records in any position. An atlas has fewer, as it needs covariates too."
-    return TextTable("Cases of each disease", ["Disease", *headings.values(), "Person-years"], rows, note)
+    return TextTable(
+        "Who was followed, and their new cases", ["Disease", *headings.values(), "Person-years"], rows, note
+    )
 
 
 def blocks(results: Results) -> Iterator[Block]:
