@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from diseasemap_assets.declarations.rows import Row, Rows
-from diseasemap_assets.declarations.text import counted, first_few
+from diseasemap_assets.declarations.text import all_of, first_few
 from diseasemap_assets.plumbing.errors import StudyError
 
 from .disease import CASE, Disease
@@ -75,8 +75,8 @@ class Selection:
             names = [name for name, read in vocabularies.items() if own in read and other not in read]
             if names and other in held:
                 yield (
-                    f"Some GP records are in {VOCABULARIES[other].in_words}, and can make no case of the "
-                    f"{counted(len(names), 'disease')} with {VOCABULARIES[own].in_words} codes only "
+                    f"Some GP records are in {VOCABULARIES[other].in_words}, and are missed by "
+                    f"{all_of(len(names), 'disease')} with {VOCABULARIES[own].in_words} codes only "
                     f"({first_few(names, 3)}). Add rows in that vocabulary"
                     + (", or set also_ctv3 = true beside codelists." if own == "read2" else ".")
                 )

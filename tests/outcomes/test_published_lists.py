@@ -64,8 +64,9 @@ def test_a_code_counts_only_as_its_longest_mapped_prefix(tmp_path):
 )
 def test_an_atlas_fits_one_level_of_phecodes(level, fitted, tmp_path):
     settings = PHECODES.replace(" }", f", level = {level} }}")
-    study = write_clinic(tmp_path, "", [(0, "", "E11", 5)], settings=settings, **FILES_12)
-    assert names_in(context_of(study).lists["outcomes"]) == fitted.split()
+    files = FILES_12 | {"study.toml": settings.replace("outcomes", "biomarkers")}
+    study = write_clinic(tmp_path, "", [(0, "", "E11", 5)], **files)
+    assert names_in(context_of(study).lists["biomarkers"]) == fitted.split()
 
 
 def test_a_map_of_the_other_edition_is_refused(tmp_path):

@@ -119,6 +119,8 @@ def _own_list(study: StudyFolder, wanted: DiseaseList, coding: str) -> ReadList:
         stamps = tuple((path, stamp_of(path)) for path in files)
         read = _published(place, wanted.source.model_dump_json(exclude_unset=True), stamps)
         refuse_too_many(place, len(read.diseases))
+        if not wanted.is_fitted:  # so no level of phecodes is set aside
+            read = read._replace(diseases=[replace(each, is_only_counted=False, reason="") for each in read.diseases])
     else:
         read = ReadList(read_list(files[0], coding))
     if not read.diseases:
