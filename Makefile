@@ -3,14 +3,17 @@ VERSION := $(shell cat .python-version)
 PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 
-.PHONY: demo test quick lint axe wheel-test git-test lowest-test pins
+.PHONY: demo test long-test quick lint axe wheel-test git-test lowest-test pins
 
 demo: .venv/installed
 	$(BIN)/diseasemap demo
 
 # One of the three processes mostly waits for the Dagster daemon.
 test: .venv/installed
-	$(BIN)/pytest --numprocesses 3 --dist loadgroup
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup -m "not long"
+
+long-test: .venv/installed
+	$(BIN)/pytest -m long
 
 quick: .venv/installed
 	$(BIN)/pytest --numprocesses 2 -m "not slow"

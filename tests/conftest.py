@@ -73,12 +73,10 @@ def full_size(tmp_path_factory):
 def _small_done(tmp_path_factory):
     folder = write_tables_study(tmp_path_factory.mktemp("small") / "study", QUICK)
     run(folder)
-    return folder.rename(folder.with_name("as_it_was"))
+    return folder
 
 
 @pytest.fixture
-def small(_small_done):
-    """A copy of a small study, at the path where it was run once. At any other, every step would be out of date."""
-    folder = Path(shutil.copytree(_small_done, _small_done.with_name("study"), symlinks=True))
-    yield folder
-    shutil.rmtree(folder)
+def small(_small_done, tmp_path):
+    """A copy of a small study that has been run once."""
+    return Path(shutil.copytree(_small_done, tmp_path / "study", symlinks=True))

@@ -3,9 +3,11 @@
 import re
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
+import vl_convert
 from click.testing import CliRunner
 
 from diseasemap_assets.analyses.catalogue import open_study, plan_of
@@ -41,6 +43,13 @@ def cli(*arguments, ok=True):
     assert (result.exit_code == 0) == ok, result.output
     assert result.exception is None or isinstance(result.exception, SystemExit), result.exception
     return result.output
+
+
+def export_without_bitmaps(study, destination):
+    """For tests of what an export says. Converting each figure's SVG to PNG and PDF takes half of its time."""
+    pixel = vl_convert.svg_to_png('<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>')
+    with patch("vl_convert.svg_to_png", return_value=pixel), patch("vl_convert.svg_to_pdf", return_value=b""):
+        return cli("export", study, destination)
 
 
 def run(folder, *arguments):

@@ -14,15 +14,16 @@ import polars as pl
 from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.sources.code_columns import CodeColumn
 from diseasemap_assets.sources.findings import Findings
-from diseasemap_assets.sources.kinds import BASELINE
+from diseasemap_assets.sources.kinds import BASELINE, DEATHS
 from diseasemap_assets.sources.records import Records
 from diseasemap_assets.stats.arrays import Array
 
 from .tables import DIAGNOSES
 
+FEW_RECORDS = 10
 CODE_KEY = ["vocabulary", "code", "source"]
 ROWS_AT_ONCE, KEYS_IN_CACHE = 1_000_000, 50_000
-# A hundred million records sort ten times faster as one number each. These are its parts, from the highest.
+# A hundred million records sort far faster as one number each. These are its parts, from the highest.
 BITS = {"code_id": 21, "member": 25, "age_days": 17, "is_secondary": 1}
 LOWEST_BITS = {name: sum(list(BITS.values())[place + 1 :]) for place, name in enumerate(BITS)}
 
@@ -45,14 +46,18 @@ def member_records(members: pl.DataFrame, records: Records, meanings: pl.DataFra
     tally: Counter[str] = Counter()
     keys, n_filled = np.empty(int(meanings["n"].cast(pl.Int64).sum()), np.uint64), 0
     while records.codes:
-        slices = records.codes.pop().rows.iter_slices(ROWS_AT_ONCE)
-        own = meanings.filter(column=len(records.codes))
+        column, own = records.codes.pop(), meanings.filter(column=len(records.codes))
         of_cells = own.select("cell", "code_id", is_secondary=~pl.col("is_primary"))
+        slices, own_tally = column.rows.iter_slices(ROWS_AT_ONCE), Counter[str]()
         with ThreadPoolExecutor(2) as cores:
             for part, counts in cores.map(partial(_keys_of, meanings=of_cells, people=people), slices, buffersize=2):
                 keys[n_filled : n_filled + len(part)] = part
                 n_filled += len(part)
-                tally.update({} if BASELINE in own["source"] else counts)
+                own_tally.update(counts)
+        _refuse_strangers(column.place, own_tally)
+        is_from_participants = BASELINE in own["source"] or DEATHS.vocabulary in own["vocabulary"]
+        tally.update({} if is_from_participants else own_tally)
+        del column, slices
     keys = keys[:n_filled]
     keys.sort()
     diagnoses = _unpacked(keys, tally)
@@ -92,12 +97,19 @@ def _unpacked(keys: Array, tally: Counter[str]) -> pl.DataFrame:
         changed_bits = own ^ np.concatenate([keys[start - 1 : start] if start else ~own[:1], own[:-1]])
         tally["n_repeated"] += len(own) - int(np.count_nonzero(changed_bits))
         own = own[changed_bits > 1]
-        rows = slice(n_kept, n_kept := n_kept + len(own))
+        rows = slice(n_kept, n_kept + len(own))
         for name, column in columns.items():
-            column[rows] = own >> LOWEST_BITS[name] & (1 << BITS[name]) - 1
-        is_primary[rows] = own & 1 == 0
+            column[rows] = (own >> LOWEST_BITS[name]) & ((1 << BITS[name]) - 1)
+        is_primary[rows] = (own & 1) == 0
+        n_kept += len(own)
     columns |= {"age_days": columns["age_days"].view(np.int32), "is_primary": is_primary}
     return DIAGNOSES.typed(pl.DataFrame({name: column[:n_kept] for name, column in columns.items()}))
+
+
+def _refuse_strangers(place: str, tally: Counter[str]) -> None:
+    """One source's file from another application would leave its definitions to run on the other sources."""
+    if tally["n_unknown"] == tally["n_coded"] > FEW_RECORDS:
+        raise StudyError(f"{place}: no record has the id of a participant. Check that the files are from one release.")
 
 
 def _count(tally: Counter[str], diagnoses: pl.DataFrame, n_members: int, findings: Findings) -> None:

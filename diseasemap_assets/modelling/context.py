@@ -64,7 +64,7 @@ class Context:
 
     @cached_property
     def wanted(self) -> Wanted:
-        return records_wanted(self.lists)
+        return records_wanted(self.study, self.release, self.plan)
 
     @cached_property
     def fitter(self) -> Fitter:

@@ -128,7 +128,7 @@ class Outcomes:
         in_hospital = self._once_a_stay(matches.where(is_in_hospital), members)
         elsewhere = matches.where(~is_in_hospital)
         distinct = np.unique(np.r_[in_hospital, _keys(elsewhere.member, elsewhere.age_days)])
-        member, day = distinct >> DAY_BITS, distinct & (1 << DAY_BITS) - 1
+        member, day = _parts(distinct)
         n_earlier = np.arange(len(member)) - np.searchsorted(member, member)
         is_event = n_earlier == min_records - 1
         event = _first_days(matches.where(self._is_from["death"][matches.code_id]), len(members))
@@ -139,7 +139,8 @@ class Outcomes:
         """The keys of the first match in each hospital stay."""
         keys = np.sort(_keys(matches.member, matches.age_days))
         later_days, first_days = self._stay_keys
-        own = _keys(members[keys >> DAY_BITS], keys & (1 << DAY_BITS) - 1)
+        position, day = _parts(keys)
+        own = _keys(members[position], day)
         row = np.searchsorted(later_days, own)
         stay = np.where(later_days[row] == own, first_days[row], own)
         return keys[np.unique(stay, return_index=True)[1]]
@@ -170,4 +171,8 @@ def _first_days(matches: Found, n_members: int) -> Array:
 
 
 def _keys(member: Array, age_days: Array) -> Array:
-    return member.astype(np.int64) << DAY_BITS | age_days
+    return (member.astype(np.int64) << DAY_BITS) | age_days
+
+
+def _parts(keys: Array) -> tuple[Array, Array]:
+    return keys >> DAY_BITS, keys & ((1 << DAY_BITS) - 1)

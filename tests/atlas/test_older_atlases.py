@@ -6,7 +6,7 @@ from pathlib import Path
 import duckdb
 import polars as pl
 import pytest
-from support import QUICK, cli, run, write_files, write_tables_study
+from support import QUICK, cli, export_without_bitmaps, run, write_files, write_tables_study
 
 from diseasemap_assets import Atlas
 
@@ -33,7 +33,7 @@ def test_every_table_and_column_is_read(study):
 
 @pytest.mark.slow
 def test_it_is_exported_and_is_the_earlier_release_of_a_run(study, tmp_path):
-    cli("export", study, tmp_path / "out")
+    export_without_bitmaps(study, tmp_path / "out")
     exported, atlas = pl.read_csv(tmp_path / "out/tables/biomarker_profiles.csv"), Atlas(study / "results/2023-01")
     assert exported["log_hr"].to_list() == pytest.approx(atlas.table("biomarker_profiles")["log_hr"].to_list())
     assert "each biomarker was shuffled" in (tmp_path / "out" / "methods.md").read_text()

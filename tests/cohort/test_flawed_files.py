@@ -21,7 +21,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import checked, cli, records_of, variables_of, write_files
 
+from diseasemap_assets.cohort import diagnoses
 from diseasemap_assets.plumbing.errors import StudyError
+from diseasemap_assets.sources.files import delimited, long_tables
 
 CLEAN = read()
 LIVING = [row for row in range(N_PEOPLE) if row % 10 != 9]
@@ -243,3 +245,15 @@ def test_each_day_of_a_code_is_kept():
 def test_a_baby_may_enter_before_the_middle_of_its_month_or_year_of_birth(birth):
     assert cohort(changed(PEOPLE, [0], birth_date=birth)).members["entry_age_days"][0] == 0
     assert "entry is before birth" in refusal(changed(PEOPLE, [0], birth_date="2008-02"))
+
+
+def test_the_size_of_a_batch_changes_nothing(monkeypatch):
+    repeated = pl.concat([DIAGNOSES, DIAGNOSES]).with_columns(source=pl.lit("hospital"), primary=pl.lit("1"))
+    for module, name in ((long_tables, "BATCH_ROWS"), (diagnoses, "ROWS_AT_ONCE")):
+        monkeypatch.setattr(module, name, 50)
+    monkeypatch.setattr(diagnoses, "KEYS_IN_CACHE", 7)
+    monkeypatch.setattr(delimited, "MAX_LINE_BYTES", 500)
+    with_empty_rows = repeated.write_csv().replace("\n", "\n,,,,\n", 3)
+    assert read(PEOPLE, with_empty_rows) == CLEAN
+    n_lines = with_empty_rows.count("\n")
+    assert f"line {n_lines + 1}, column date" in refusal(PEOPLE, with_empty_rows + "000001,I21,soon,hospital,1\n")

@@ -1,6 +1,7 @@
 """When the sensor and the schedule start a run, with their ticks taken one by one."""
 
 import shutil
+from pathlib import Path
 
 import dagster as dg
 import pytest
@@ -13,6 +14,7 @@ from diseasemap_assets.defs.job import JOB
 from diseasemap_assets.defs.launch import study_instance
 from diseasemap_assets.report import publication
 
+pytestmark = pytest.mark.xdist_group("automation")
 SETTINGS = QUICK.replace("settle_seconds = 3", 'settle_seconds = 0\ncron = "0 2 * * *"')
 
 
@@ -37,13 +39,24 @@ class Daemon:
         return self.job.execute_in_process(instance=self.instance, tags=self.tick(), raise_on_error=False).success
 
 
+@pytest.fixture(scope="module")
+def refreshed(_small_done, tmp_path_factory):
+    folder = Path(shutil.copytree(_small_done, tmp_path_factory.mktemp("refreshed") / "study", symlinks=True))
+    write_files(folder, {"study.toml": SETTINGS})
+    with study_instance(open_study(folder)) as instance:
+        assert Daemon(folder, instance).refresh()
+    return folder.rename(folder.with_name("as_it_was"))
+
+
 @pytest.fixture
-def daemon(small):
-    write_files(small, {"study.toml": SETTINGS})
-    with study_instance(open_study(small)) as instance:
-        daemon = Daemon(small, instance)
-        assert daemon.refresh()
+def daemon(refreshed):
+    """On a copy at the path of that refresh. At any other, every step would be out of date."""
+    folder = Path(shutil.copytree(refreshed, refreshed.with_name("study"), symlinks=True))
+    with study_instance(open_study(folder)) as instance:
+        daemon = Daemon(folder, instance)
+        assert daemon.tick() == "Release 2020 is up to date."
         yield daemon
+    shutil.rmtree(folder)
 
 
 def test_a_release_waits_until_it_is_whole_and_is_then_asked_for_once(daemon):

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import QUICK, assert_same, atlas_path, cli, results_of, run, write_tables_study
+from support import QUICK, assert_same, atlas_path, cli, export_without_bitmaps, results_of, run, write_tables_study
 from ui import COMMAND, wait_until
 
 from diseasemap_assets.analyses.catalogue import open_study
@@ -90,7 +90,7 @@ def test_a_killed_export_leaves_nothing_that_looks_whole(small, tmp_path):
         wait_until(lambda: any(tmp_path.glob(".out*/tables/*.csv")))
         process.kill()
     assert not (tmp_path / "out").exists()
-    cli("export", small, tmp_path / "out")
+    export_without_bitmaps(small, tmp_path / "out")
     assert (tmp_path / "out" / "report.html").exists() and not list(tmp_path.glob(".out*"))
 
 

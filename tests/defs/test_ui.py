@@ -238,6 +238,7 @@ def test_a_killed_run_is_tried_again_and_a_failed_one_waits_with_its_reason(auto
     edit(ui.folder / PEOPLE, f"{ID_PREFIX}00001,", f"{ID_PREFIX}00002,")
 
 
+@pytest.mark.long
 def test_a_release_is_run_once_when_it_is_whole_though_both_the_sensor_and_cron_are_on(automated, tmp_path):
     ui, n_before = automated, len(automated.runs())
     whole = write_tables_study(tmp_path, QUICK, release="2024", years=16) / "releases/2024"
@@ -258,6 +259,7 @@ def test_a_release_is_run_once_when_it_is_whole_though_both_the_sensor_and_cron_
     assert ui.shown("atlas")["since the last release"].startswith("From release 2020 to 2024")
 
 
+@pytest.mark.long
 def test_an_older_release_can_be_chosen_and_is_marked_on_each_page(ui):
     write_tables_study(ui.folder, BY_HAND, release="2024", years=16)
     run(ui.folder)

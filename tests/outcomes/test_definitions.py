@@ -161,6 +161,12 @@ def test_only_a_change_in_the_kinds_of_record_has_the_release_read_again(tmp_pat
     assert version("A,,I21,,,,") == version("B,,K40,,,,\nC,,I10,,,,") != version("A,,I21,,,,\nA,opcs4,K40,,,,")
 
 
+def test_what_the_lists_read_is_known_without_the_data(tmp_path):
+    study = write_clinic(tmp_path, "", [HOSPITAL], release='coding = "labels"')
+    (study / "releases/1/diagnoses.csv").unlink()
+    assert list(context_of(study).wanted.kinds) == [("hospital", "labels")]
+
+
 @pytest.mark.slow
 def test_a_study_with_no_analysis_publishes_what_each_definition_did(tmp_path):
     records = [(person, "read2", "C10F.", 100) for person in range(50)]

@@ -99,6 +99,12 @@ def test_what_a_definition_needs_of_uk_biobank_is_named(rows, options, message, 
         outcome(tmp_path, UKB, rows, **options)
 
 
+def test_a_table_of_another_applications_people_is_refused(tmp_path):
+    strangers = {"gp_clinical.txt": tabs("eid,event_dt,read_2,read_3" + ";9,11/01/2010,Eu32.,XE1Y0" * 11)}
+    with pytest.raises(StudyError, match=r"gp_clinical.*no record has the id of a participant"):
+        outcome(tmp_path, UKB | strangers, DEPRESSION)
+
+
 def test_summary_fields_cannot_count_records(tmp_path):
     release = {"data.csv": "eid,p31,p34,p53_i0,p40000_i0,p41270,p41280_a0\n1,0,1950,2010-01-01,,J45,2011-01-01\n"}
     release["release.toml"] = UKB["release.toml"].split("[censoring.death]")[0]

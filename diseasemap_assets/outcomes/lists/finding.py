@@ -1,9 +1,9 @@
 """Finds each analysis's disease list, and what records the lists read between them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import polars as pl
@@ -80,8 +80,11 @@ def is_own(study: StudyFolder, wanted: DiseaseList) -> bool:
 
 
 def disease_lists(study: StudyFolder, release: Release | None, plan: Plan) -> DiseaseLists:
+    return _lists(study, plan, coding_of(release), partial(_common_codes, study, release))
+
+
+def _lists(study: StudyFolder, plan: Plan, coding: str, from_the_data: Callable[[], list[Disease]]) -> DiseaseLists:
     """A name means one disease throughout a study, so the study's own definitions hold in the other lists too."""
-    coding = coding_of(release)
     own = {name: _own_list(study, wanted, coding) for name, wanted in plan.lists.items() if is_own(study, wanted)}
     defined = _definitions(disease for each in own.values() for disease in each.diseases)
     lists = {}
@@ -89,13 +92,18 @@ def disease_lists(study: StudyFolder, release: Release | None, plan: Plan) -> Di
         if name in own:
             lists[name] = own[name].diseases
         else:
-            lists[name] = [defined.get(each.name, each) for each in _default_list(study, release, wanted, coding)]
+            default = VOCABULARIES[coding].builtin_list(wanted.is_by_chapter) or from_the_data()
+            lists[name] = [defined.get(each.name, each) for each in default]
     if study.settings[CohortSettings].death_causes:
         lists = {name: list(map(_with_death_causes, diseases)) for name, diseases in lists.items()}
     return DiseaseLists(lists, list(dict.fromkeys(remark for each in own.values() for remark in each.remarks)))
 
 
-def records_wanted(lists: DiseaseLists) -> Wanted:
+def records_wanted(study: StudyFolder, release: Release, plan: Plan) -> Wanted:
+    """This reads none of the data, as the sensor asks at every tick."""
+    coding = coding_of(release)
+    any_code = Clause((), coding, sources=(VOCABULARIES[coding].default_source,))
+    lists = _lists(study, plan, coding, lambda: [Disease("The default list", (any_code,))])
     kinds: dict[Kind, str] = {}
     dated: dict[str, str] = {}
     repeated: dict[Kind, str] = {}
@@ -165,12 +173,12 @@ def _with_death_causes(disease: Disease) -> Disease:
     return replace(disease, clauses=tuple(map(extended, disease.clauses)))
 
 
-def _default_list(study: StudyFolder, release: Release | None, wanted: DiseaseList, coding: str) -> list[Disease]:
+def _common_codes(study: StudyFolder, release: Release | None) -> list[Disease]:
     """Codes are text from the data, so one names a disease only if too many people have it to be anyone's own."""
+    if release is None:
+        return []
+    coding = coding_of(release)
     vocabulary = VOCABULARIES[coding]
-    builtin = vocabulary.builtin_list(wanted.is_by_chapter)
-    if builtin is not None or release is None:
-        return builtin or []
     records = pl.concat(labelled_people(release)).drop_nulls()
     cells = records["label"].value_counts()
     spelled = cells.select("label", code=pl.Series(vocabulary.recorded(*cells), dtype=pl.List(pl.String))).explode(
