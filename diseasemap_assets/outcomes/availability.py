@@ -14,8 +14,10 @@ FEWEST_PRIMARY = 0.01
 
 
 def in_words(kind: Kind) -> str:
-    if kind == DEATHS or kind.source == kind.vocabulary:
-        return "deaths" if kind == DEATHS else f"{SOURCE_WORDS[kind.source]} records"
+    if kind == DEATHS:
+        return "deaths"
+    if kind.source == kind.vocabulary:
+        return f"{SOURCE_WORDS[kind.source]} records"
     return f"{SOURCE_WORDS[kind.source]} records in {VOCABULARIES[kind.vocabulary].in_words}"
 
 

@@ -33,11 +33,9 @@ class CodeIndex:
         index = self._by_map(clause.code_map) if clause.code_map else self._by_listed_code
         excepted = {code for listed in clause.excepted for code in index.get(listed, ())}
         reached = {listed: index[listed] for listed in (*clause.codes, *clause.unnamed) if listed in index}
-        return (
-            {listed: [code for code in own if code not in excepted] for listed, own in reached.items()}
-            if excepted
-            else reached
-        )
+        if not excepted:
+            return reached
+        return {listed: [code for code in own if code not in excepted] for listed, own in reached.items()}
 
     def matching(self, clause: Clause) -> set[str]:
         return set().union(*self.reached(clause).values())

@@ -128,6 +128,12 @@ def test_the_biomarker_outcome(records, settings, expected):
     assert (outcome.days[0], len(outcome.cases)) == expected
 
 
+def test_an_icd9_registry_record_by_entry_marks_the_category_that_it_leads_to():
+    found = one_person("C501", [("1749", 50, "registry"), ("C501", 150)])
+    assert found.outcomes().of("it").days.tolist() == [0]
+    assert found.outcomes(()).of("it").days.tolist() == [50]
+
+
 @pytest.mark.parametrize(
     ("women", "men", "sex"), [(99, 1, "female"), (98, 1, "both"), (98, 2, "both"), (0, 100, "male")]
 )

@@ -19,7 +19,7 @@ from flawed import (
 )
 from hypothesis import given
 from hypothesis import strategies as st
-from support import checked, cli, records_of, variables_of, write_files
+from support import checked, cli, cohort_of, records_of, variables_of, write_files
 
 from diseasemap_assets.cohort import diagnoses
 from diseasemap_assets.plumbing.errors import StudyError
@@ -214,11 +214,12 @@ def test_one_mans_answer_to_a_question_for_women_drops_no_man():
 @pytest.mark.parametrize(("code", "vocabulary"), [("G20..00", "Read"), ("C10F.", "read2"), ("E849.0", "ICD-9")])
 def test_a_code_is_read_only_in_its_own_vocabulary(code, vocabulary):
     def in_icd10(found):
-        return [record for record in found[2] if "icd10" in record]
+        members, variables, records = found
+        return members, variables, [record for record in records if "icd10" in record]
 
-    assert in_icd10(read(PEOPLE, with_records(range(50), code, "2012-01-01", vocabulary=vocabulary))) == CLEAN[2]
+    assert in_icd10(read(PEOPLE, with_records(range(50), code, "2012-01-01", vocabulary=vocabulary))) == CLEAN
     unstated = read_or_refused(PEOPLE, with_records(range(50), code, "2012-01-01"))
-    assert "vocabulary" in unstated or in_icd10(unstated) == CLEAN[2]
+    assert "vocabulary" in unstated or in_icd10(unstated) == CLEAN
 
 
 def test_a_code_that_could_be_of_either_icd_is_refused_among_icd9():
@@ -229,6 +230,7 @@ def test_a_code_that_could_be_of_either_icd_is_refused_among_icd9():
 @pytest.mark.parametrize(("day", "n_prevalent"), [("2003-01-01", 1), ("2012-01-01", 0)])
 def test_icd9_marks_prevalent_disease_and_is_never_an_outcome(day, n_prevalent, tmp_path):
     write_study(tmp_path, PEOPLE, with_records([0], "401.9", day))
+    assert sorted(records_of(cohort_of(tmp_path)).filter(vocabulary="icd10").rows()) == CLEAN[2]
     write_files(tmp_path, {"diseases.csv": "disease,codes\nI10,I10\nI21,I21"})
     assert checked(tmp_path, "outcome_counts").filter(disease="I10")["n_prevalent", "n_cases"].row(0) == (
         n_prevalent,

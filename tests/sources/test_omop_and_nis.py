@@ -133,4 +133,5 @@ def test_omop_codes_of_other_vocabularies_are_no_icd10(tmp_path):
         "concept.csv": ("ICD9CM\tE880.9", "Read\tG20..00"),
         "condition_occurrence/part-0.csv": ("E880.9", "G20..00"),
     }
-    assert sorted(records_of(omop_cohort(tmp_path, **changes)).filter(vocabulary="icd10")["code"]) == ["I2109", "K802"]
+    found = records_of(omop_cohort(tmp_path, **changes)).select("vocabulary", "code").rows()
+    assert sorted(found) == [("icd10", "I2109"), ("icd10", "K802"), ("icd9", "1749"), ("read2", "G20..")]

@@ -176,6 +176,7 @@ def test_icd9_cancers_causes_of_death_and_first_occurrences(tmp_path):
     }
     cohort = cohort_of(ukb_study(tmp_path, [person], 'covariates = ["bmi"]\n[cohort]\ndeath_causes = true'))
     assert records(cohort, "registry") == [(0, "1749", age_on("1990-01-01"))]
+    assert records(cohort) == []
     assert records(cohort, "death") == [(0, "I219", age_on("2015-01-01"))]
     assert [code for _, code, _ in records(cohort, "baseline")] == ["E10", "E11", "E12", "E13", "E14", "I10"]
 

@@ -13,7 +13,8 @@ import polars as pl
 from diseasemap_assets.declarations.list_settings import PublishedLists
 from diseasemap_assets.declarations.text import counted, first_few
 from diseasemap_assets.outcomes.disease import CASE, RELATED, Clause, CodeMap, Disease
-from diseasemap_assets.outcomes.vocabularies import VOCABULARIES, icd10, vocabulary_named
+from diseasemap_assets.outcomes.vocabularies import VOCABULARIES, vocabulary_named
+from diseasemap_assets.outcomes.vocabularies.icd_records import edition_by_spelling
 from diseasemap_assets.plumbing.errors import StudyError
 from diseasemap_assets.sources.files.cells import SEX_SPELLINGS
 from diseasemap_assets.sources.files.headers import plain
@@ -30,7 +31,6 @@ FACTS = {
     "exclusions": ("phecode_exclude_range", "exclude_range", "excl_phecodes"),
     "rolls_up": ("rollup",),
 }
-FEWEST_CM_CODES = 0.2  # the share of a map's codes that only ICD-10-CM has, from which it is taken as for that edition
 
 
 class Pair(NamedTuple):
@@ -151,10 +151,7 @@ def _read_map(table: Table, phecodes: Phecodes) -> None:
 
 def _edition(codes: set[str], names: set[str]) -> str:
     says_cm = any(re.search("10_?cm", plain(name)) for name in names)
-    long_codes = [code for code in codes if len(code) > 4]
-    could_be_cm = len(long_codes) > FEWEST_CM_CODES * len(codes)
-    is_cm = says_cm or (could_be_cm and sum(map(icd10.is_only_in_cm, long_codes)) > FEWEST_CM_CODES * len(codes))
-    return "cm" if is_cm else "who"
+    return "cm" if says_cm else edition_by_spelling([(code, 1) for code in codes])
 
 
 def _account_for_info(described: set[str], phecodes: Phecodes, info: Path) -> None:

@@ -66,8 +66,13 @@ def edition_of(codes: pl.DataFrame) -> str:
     n_in_all = int(codes["n"].sum())
     if codes.filter(pl.col("stated").str.contains(r"(?i)cm\W*$"))["n"].sum() > n_in_all / 2:
         return "cm"
-    counts = codes.select("code", "n").rows()
-    if sum(n for code, n in counts if len(code) > 4) <= FEWEST_CM_CODES * n_in_all:
+    return edition_by_spelling(codes.select("code", "n").rows())
+
+
+def edition_by_spelling(counts: list[tuple[str, int]]) -> str:
+    """From each ICD-10 code with its number of uses."""
+    fewest = FEWEST_CM_CODES * sum(n for _, n in counts)
+    if sum(n for code, n in counts if len(code) > 4) <= fewest:
         return "who"
     n_only_cm = sum(n for code, n in counts if icd10.is_only_in_cm(code))
-    return "cm" if n_only_cm > FEWEST_CM_CODES * n_in_all else "who"
+    return "cm" if n_only_cm > fewest else "who"
